@@ -1,0 +1,209 @@
+// Package check decides whether a kernel's output is right. It owns the
+// guarded buffers, the seeded inputs and the comparison with the reference.
+//
+// Start with [Pool.Rig], prepare a kernel on the rig's problem, and give it to
+// [Rig.Check]. [Trials] lists the awkward shapes and values of an op.
+package check
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Rules are what a kernel file may say about how its kernel is judged.
+type Rules struct {
+	// Clear zeroes the outputs before each call: the kernel adds into them.
+	Clear bool `json:"clear,omitempty"`
+	// Tolerance, if set, is a relative error allowed beyond rounding.
+	Tolerance float64 `json:"tolerance,omitempty"`
+	// AnyStream judges a random op by range and distribution, not by its bits.
+	AnyStream bool `json:"any_stream,omitempty"`
+}
+
+// Wrong is the error of a kernel that ran and gave a wrong result.
+type Wrong struct {
+	// Summary is a whole sentence, with the first bad index, got and wanted.
+	Summary string
+	// Pattern, if any, is the likely cause, such as "last column never written".
+	Pattern string
+}
+
+func (w *Wrong) Error() string {
+	if w.Pattern == "" {
+		return w.Summary
+	}
+	return w.Pattern + ": " + w.Summary
+}
+
+// IsWrong reports whether err is about a result, rather than a failure to run.
+func IsWrong(err error) bool {
+	var wrong *Wrong
+	return errors.As(err, &wrong)
+}
+
+// Check judges the kernel on the rig's inputs and, where the op allows it,
+// exactly on whole numbers. It leaves the rig's inputs in place, on the device too.
+func (r *Rig) Check(k tensor.Kernel, rules Rules) error {
+	r.fillInputs(false)
+	if err := r.explain(k, rules, r.attempt(k, rules, r.exact)); err != nil {
+		return err
+	}
+	if r.edge {
+		return nil
+	}
+	if !r.Op.Exact {
+		// Other inputs expose a kernel that remembers its first answer.
+		return r.Recheck(k, rules)
+	}
+	r.fillInputs(true)
+	err := r.attempt(k, rules, true)
+	r.fillInputs(false)
+	if wrong := (*Wrong)(nil); errors.As(err, &wrong) {
+		wrong.Summary += ", on a second input of small whole numbers, where the answer is exact"
+	}
+	if err != nil {
+		return err
+	}
+	return upload(k, tensor.In)
+}
+
+// Recheck judges the kernel again after changing a slice of each generated
+// input, and the seed of a random op.
+func (r *Rig) Recheck(k tensor.Kernel, rules Rules) error {
+	if err := r.inputsIntact(); err != nil {
+		return err
+	}
+	r.perturb()
+	err := r.attempt(k, rules, r.exact)
+	if wrong := (*Wrong)(nil); errors.As(err, &wrong) {
+		wrong.Pattern = join("right at first, wrong on a later call", wrong.Pattern)
+	}
+	return err
+}
+
+// Replay runs the kernel once on the rig's original inputs and seed, and judges it.
+// The outputs then hold the answer that a user would expect to be given.
+func (r *Rig) Replay(k tensor.Kernel, rules Rules) error {
+	r.Seed = r.firstSeed
+	for _, b := range r.buffers {
+		b.state = unfilled
+	}
+	r.fillInputs(false)
+	return r.attempt(k, rules, r.exact)
+}
+
+// NeedsReset reports whether [Rig.Reset] must come before every call.
+func (r *Rig) NeedsReset(rules Rules) bool {
+	for _, b := range r.buffers {
+		if b.operand.Role == tensor.InOut {
+			return true
+		}
+	}
+	return rules.Clear
+}
+
+// Reset restores in-place operands and, under Clear, zeroes the outputs.
+func (r *Rig) Reset(k tensor.Kernel, rules Rules) error {
+	for _, b := range r.buffers {
+		b.restore()
+		if rules.Clear && b.operand.Role == tensor.Out {
+			b.blank(true)
+		}
+	}
+	return upload(k, tensor.Out)
+}
+
+// attempt makes one call on poisoned outputs, and judges all that it did.
+func (r *Rig) attempt(k tensor.Kernel, rules Rules, exact bool) error {
+	for _, b := range r.buffers {
+		b.restore()
+		if b.operand.Role == tensor.Out {
+			b.blank(rules.Clear)
+		}
+	}
+	if err := upload(k, tensor.InOut); err != nil {
+		return err
+	}
+	r.calling(true)
+	err := k.Run(1)
+	k.Rest()
+	r.calling(false)
+	if err != nil {
+		return err
+	}
+	if err := download(k, tensor.InOut); err != nil {
+		return err
+	}
+	if err := r.boundsIntact(k); err != nil {
+		return err
+	}
+	if err := r.inputsIntact(); err != nil {
+		return err
+	}
+	return r.compare(rules, exact)
+}
+
+// explain adds the commonest cause of all to a wrong result: a missing clear.
+func (r *Rig) explain(k tensor.Kernel, rules Rules, err error) error {
+	var wrong *Wrong
+	if rules.Clear || !errors.As(err, &wrong) {
+		return err
+	}
+	rules.Clear = true
+	if r.fillInputs(false); r.attempt(k, rules, r.exact) == nil && !r.outputsZero() {
+		wrong.Pattern = "right if the output starts at zero: add `clear`"
+	}
+	return err
+}
+
+func (r *Rig) boundsIntact(k tensor.Kernel) error {
+	for i, b := range r.buffers {
+		if where := b.memory.mendGuards(); where != "" {
+			return &Wrong{Pattern: "out-of-bounds write", Summary: fmt.Sprintf("the kernel wrote %s of %s", where, r.Operands[i].Name)}
+		}
+	}
+	device, onDevice := k.(tensor.DeviceKernel)
+	if !onDevice {
+		return nil
+	}
+	err := device.CheckBounds()
+	if err == nil || errors.Is(err, tensor.ErrDeviceLost) {
+		return err
+	}
+	return &Wrong{Pattern: "out-of-bounds write", Summary: err.Error()}
+}
+
+func (r *Rig) inputsIntact() error {
+	var err error
+	for i, b := range r.buffers {
+		if b.operand.Role == tensor.In && b.digest() != b.sum {
+			b.state = unfilled
+			err = &Wrong{Pattern: "input overwritten", Summary: fmt.Sprintf("the kernel changed its input %s", r.Operands[i].Name)}
+		}
+	}
+	return err
+}
+
+// upload sends tensors to a kernel's device, if it has one.
+func upload(k tensor.Kernel, role tensor.Role) error {
+	if device, ok := k.(tensor.DeviceKernel); ok {
+		return device.Upload(role)
+	}
+	return nil
+}
+
+func download(k tensor.Kernel, role tensor.Role) error {
+	if device, ok := k.(tensor.DeviceKernel); ok {
+		return device.Download(role)
+	}
+	return nil
+}
+
+func join(first, second string) string {
+	if second == "" {
+		return first
+	}
+	return first + "; " + second
+}

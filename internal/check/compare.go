@@ -1,0 +1,170 @@
+package check
+
+import (
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tensortop/tensortop/tensor"
+)
+
+const (
+	// compareGrain is the outputs that meet the reference at once; it fits a cache.
+	compareGrain = 4096
+	// countingFLOPs bounds the reference's work once a kernel is known to be wrong.
+	countingFLOPs = 1 << 32
+)
+
+// comparison sets one output against the reference.
+type comparison struct {
+	operand   tensor.Operand
+	index     int
+	got       []uint32
+	expect    tensor.Expect
+	exact     bool
+	tolerance float64
+
+	mu sync.Mutex
+	// bad has a bit for each wrong element, from the first one found.
+	bad     []uint64
+	count   atomic.Int64
+	partial bool
+	// wantsNonzero and gotNonzero catch zeros that hide inside the slack.
+	wantsNonzero, gotNonzero atomic.Bool
+}
+
+func (r *Rig) compare(rules Rules, exact bool) error {
+	if rules.AnyStream && r.Op.CDF != nil {
+		return judgeDistribution(r.Tensors[0].F32(), r.Op.CDF)
+	}
+	if r.Op.Reference == nil {
+		return nil
+	}
+	expect := r.Op.Reference(r.withOriginalInputs())
+	for i, b := range r.buffers {
+		if b.operand.Role&tensor.Out == 0 {
+			continue
+		}
+		c := &comparison{operand: r.Operands[i], index: i, got: b.words(), expect: expect, exact: exact && rules.Tolerance == 0, tolerance: rules.Tolerance}
+		spans := []tensor.Span{{Start: 0, End: len(c.got)}}
+		if r.Op.Screen != nil {
+			spans = r.Op.Screen(r.Problem, c.exact)
+		}
+		c.run(spans, r.FLOPs/float64(max(len(c.got), 1)))
+		if c.count.Load() > 0 {
+			return c.diagnose()
+		}
+		if c.wantsNonzero.Load() && !c.gotNonzero.Load() && len(c.got) >= fewestToJudge {
+			return &Wrong{Pattern: "all zeros", Summary: c.operand.Name + " is zero throughout, where the true values are small but not zero"}
+		}
+	}
+	return nil
+}
+
+// withOriginalInputs shows the reference what in-place operands held before the call.
+func (r *Rig) withOriginalInputs() *tensor.Problem {
+	p := &tensor.Problem{Case: r.Case, Seed: r.Seed}
+	for _, b := range r.buffers {
+		t := b.tensor
+		if original, err := tensor.Wrap(t.DType(), t.Shape(), b.pristine); err == nil {
+			t = original
+		}
+		p.Tensors = append(p.Tensors, t)
+	}
+	return p
+}
+
+func (c *comparison) run(spans []tensor.Span, flopsEach float64) {
+	var pieces []tensor.Span
+	for _, span := range spans {
+		for start := span.Start; start < span.End; start += compareGrain {
+			pieces = append(pieces, tensor.Span{Start: start, End: min(start+compareGrain, span.End)})
+		}
+	}
+	scratch := sync.Pool{New: func() any { return new([2][compareGrain]float64) }}
+	var compared atomic.Int64
+	var stopped atomic.Bool
+	inParallel(len(pieces), 1, func(i, _ int) {
+		n := pieces[i].End - pieces[i].Start
+		if c.count.Load() > 0 && float64(compared.Add(int64(n)))*flopsEach > countingFLOPs {
+			stopped.Store(true)
+			return
+		}
+		block := scratch.Get().(*[2][compareGrain]float64)
+		c.piece(pieces[i].Start, block[0][:n], block[1][:n])
+		scratch.Put(block)
+	})
+	c.partial = stopped.Load()
+}
+
+func (c *comparison) piece(start int, want, slack []float64) {
+	c.expect(c.index, start, want, slack)
+	if c.exact {
+		clear(slack)
+	} else if c.tolerance > 0 && c.operand.DType == tensor.F32 {
+		widen(want, slack, c.tolerance)
+	}
+	var wrong []int
+	wantsNonzero, gotNonzero := false, false
+	for i, w := range want {
+		got := c.value(start + i)
+		wantsNonzero = wantsNonzero || math.Abs(w) > 0x1p-126
+		gotNonzero = gotNonzero || got != 0
+		if c.got[start+i] == poison || !agrees(got, w, slack[i]) {
+			wrong = append(wrong, start+i)
+		}
+	}
+	if wantsNonzero {
+		c.wantsNonzero.Store(true)
+	}
+	if gotNonzero {
+		c.gotNonzero.Store(true)
+	}
+	if len(wrong) > 0 {
+		c.record(wrong)
+	}
+}
+
+func (c *comparison) record(wrong []int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.bad == nil {
+		c.bad = make([]uint64, (len(c.got)+63)/64)
+	}
+	for _, i := range wrong {
+		c.bad[i/64] |= 1 << (i % 64)
+	}
+	c.count.Add(int64(len(wrong)))
+}
+
+func (c *comparison) value(i int) float64 {
+	if c.operand.DType == tensor.I32 {
+		return float64(int32(c.got[i]))
+	}
+	return float64(math.Float32frombits(c.got[i]))
+}
+
+// widen adds a user's tolerance, relative to each value or to its neighbours'
+// mean size if that is more: a sum that nearly cancels keeps its terms' error.
+func widen(want, slack []float64, tolerance float64) {
+	var typical float64
+	for _, w := range want {
+		if math.Abs(w) <= math.MaxFloat32 {
+			typical += math.Abs(w) / float64(len(want))
+		}
+	}
+	for i, w := range want {
+		slack[i] += tolerance * max(math.Abs(w), typical)
+	}
+}
+
+// agrees applies the slack. An infinite slack admits anything for a finite value.
+func agrees(got, want, slack float64) bool {
+	switch {
+	case math.IsNaN(want):
+		return math.IsNaN(got)
+	case math.IsInf(want, 0):
+		return got == want
+	}
+	return math.Abs(got-want) <= slack || math.IsInf(slack, 1) || got == float64(float32(want))
+}

@@ -1,0 +1,51 @@
+package check
+
+import (
+	"fmt"
+	"math"
+)
+
+const (
+	// fewestToJudge is the count below which chance could explain anything.
+	fewestToJudge = 32
+	// sigmas makes a false alarm rarer than one check in a billion, as a live
+	// dashboard checks all day.
+	sigmas = 7
+	bins   = 256
+)
+
+// judgeDistribution checks random numbers from any generator: their range,
+// their distribution (Kolmogorov-Smirnov), and that neighbours are unrelated.
+func judgeDistribution(values []float32, cdf func(float64) float64) error {
+	var histogram [bins]int
+	var previous, products float64
+	for i, v := range values {
+		p := cdf(float64(v))
+		if math.Float32bits(v) == poison {
+			return &Wrong{Pattern: "some elements never written", Summary: fmt.Sprintf("y[%d] was never written", i)}
+		}
+		if below := v < 0 && p == 0; below || !(p < 1) {
+			return &Wrong{Pattern: "out of range", Summary: fmt.Sprintf("y[%d] is %s, which this distribution never gives", i, number(float64(v)))}
+		}
+		histogram[int(p*bins)]++
+		products += previous * (p - 0.5)
+		previous = p - 0.5
+	}
+	n := float64(len(values))
+	if n < fewestToJudge {
+		return nil
+	}
+	seen := 0
+	for bin, count := range histogram {
+		seen += count
+		got, want := float64(seen)/n, float64(bin+1)/bins
+		if math.Abs(got-want) > sigmas/2.0/math.Sqrt(n) {
+			return &Wrong{Pattern: "wrong distribution", Summary: fmt.Sprintf("%.2f%% of the values lie where the lowest %.2f%% should", 100*got, 100*want)}
+		}
+	}
+	const uniformVariance = 1.0 / 12
+	if correlation := products / n / uniformVariance; math.Abs(correlation) > sigmas/math.Sqrt(n) {
+		return &Wrong{Pattern: "not independent", Summary: fmt.Sprintf("neighbouring values have a correlation of %.3f", correlation)}
+	}
+	return nil
+}

@@ -1,0 +1,154 @@
+package tensor
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+func reductionDefault() Shape { return Shape{4096, 512, 64} }
+
+func sumOp(axis int) *Op {
+	return &Op{
+		Name:      fmt.Sprintf("reduce-sum-%d", axis),
+		Summary:   fmt.Sprintf("the sum along axis %d", axis),
+		Family:    Sum,
+		Default:   reductionDefault(),
+		Layout:    func(shape Shape) (Layout, error) { return axisLayout(shape, axis, F32) },
+		Reference: sumReference,
+		Exact:     true,
+		Ragged:    raggedAround(axis),
+		Edges:     sumEdges(axis),
+	}
+}
+
+func fullSumOp() *Op {
+	return &Op{
+		Name:    "reduce-sum-full",
+		Summary: "the sum of every element",
+		Family:  Sum,
+		Default: reductionDefault(),
+		Layout: func(shape Shape) (Layout, error) {
+			return reductionLayout(shape, output("y", F32, Shape{}), 1, shape.Len(), 1), nil
+		},
+		Reference: sumReference,
+		Exact:     true,
+		Ragged:    raggedAround(0),
+		Edges:     sumEdges(0),
+	}
+}
+
+func argminOp(axis int) *Op {
+	return &Op{
+		Name:    fmt.Sprintf("reduce-argmin-%d", axis),
+		Summary: fmt.Sprintf("the index of the first minimum, or the first NaN, along axis %d", axis),
+		Family:  Argmin,
+		Default: reductionDefault(),
+		Layout: func(shape Shape) (Layout, error) {
+			switch {
+			case axis < len(shape) && shape[axis] == 0:
+				return Layout{}, errors.New("an empty axis has no minimum; expected a size of 1 or more")
+			case axis < len(shape) && shape[axis] > math.MaxInt32:
+				return Layout{}, errors.New("indices are 32-bit; expected an axis shorter than 2^31")
+			}
+			return axisLayout(shape, axis, I32)
+		},
+		Reference: argminReference,
+		Exact:     true,
+		Ragged:    raggedAround(axis),
+		Edges: []Edge{
+			{"NaN", around(axis, 1, 4, 1), []float32{3, nan(), 1, 5}},
+			{"several NaNs", around(axis, 2, 75, 19), []float32{3, -infinity(), 1, 5, 2, nan(), 0}},
+			{"equal values", around(axis, 1, 16, 1), []float32{7}},
+			{"zeros of both signs", around(axis, 2, 40, 9), []float32{0, float32(math.Copysign(0, -1))}},
+			{"infinities", around(axis, 2, 70, 9), []float32{infinity()}},
+		},
+	}
+}
+
+func sumEdges(axis int) []Edge {
+	return []Edge{
+		{"more ones than float32 counts to", around(axis, 1, 20_000_000, 1), []float32{1}},
+		{"NaN", around(axis, 2, 37, 3), []float32{1, 2, 3, 4, 5, nan()}},
+		{"infinities", around(axis, 2, 37, 3), []float32{1, 2, 3, 4, 5, infinity()}},
+		{"no terms", around(axis, 2, 0, 3), nil},
+	}
+}
+
+// around builds a shape with that length on the axis. Axis 0 has no room for outer.
+func around(axis, outer, length, inner int) Shape {
+	shape := Shape(slices.Repeat([]int{1}, axis))
+	if axis > 0 {
+		shape[0] = outer
+	}
+	if shape = append(shape, length); inner > 1 && len(shape) < maxRank {
+		shape = append(shape, inner)
+	}
+	return shape
+}
+
+func raggedAround(axis int) []Shape {
+	return []Shape{
+		around(axis, 1, 1, 1), around(axis, 3, 5, 7), around(axis, 37, 67, 1),
+		around(axis, 2, 1031, 3), around(axis, 5, 33, 131), around(axis, 3, 70001, 1),
+	}
+}
+
+func axisLayout(shape Shape, axis int, result DType) (Layout, error) {
+	if axis >= len(shape) {
+		return Layout{}, fmt.Errorf("axis %d is out of range; expected a shape of at least %d dimensions", axis, axis+1)
+	}
+	y := output("y", result, append(append(Shape{}, shape[:axis]...), shape[axis+1:]...))
+	return reductionLayout(shape, y, shape[:axis].Len(), shape[axis], shape[axis+1:].Len()), nil
+}
+
+func reductionLayout(shape Shape, y Operand, outer, length, inner int) Layout {
+	return Layout{
+		Shape:    shape,
+		Operands: []Operand{input("x", shape), y},
+		Sizes:    []Size{{"outer", outer}, {"len", length}, {"inner", inner}},
+		FLOPs:    float64(shape.Len()),
+	}
+}
+
+func sumReference(p *Problem) Expect {
+	x, length, inner := p.Tensors[0].F32(), p.Size("len"), p.Size("inner")
+	return byRow(inner, func(outer, col int, sums, magnitudes []float64) {
+		slab := x[outer*length*inner:][:length*inner]
+		if inner == 1 {
+			var sum, magnitude float64
+			for _, v := range slab {
+				sum += float64(v)
+				magnitude += math.Abs(float64(v))
+			}
+			sums[0], magnitudes[0] = sum, magnitude
+		} else {
+			clear(sums)
+			clear(magnitudes)
+			for i := range length {
+				addScaled(sums, magnitudes, 1, slab[i*inner+col:])
+			}
+		}
+		toSumSlack(sums, magnitudes, length)
+	})
+}
+
+func argminReference(p *Problem) Expect {
+	x, length, inner := p.Tensors[0].F32(), p.Size("len"), p.Size("inner")
+	return byRow(inner, func(outer, col int, indices, slack []float64) {
+		slab := x[outer*length*inner+col:]
+		least := slack // borrowed until the end
+		for j := range indices {
+			indices[j], least[j] = 0, float64(slab[j])
+		}
+		for i := 1; i < length; i++ {
+			for j, v := range slab[i*inner:][:len(least)] {
+				if !(float64(v) >= least[j]) && !math.IsNaN(least[j]) {
+					indices[j], least[j] = float64(i), float64(v)
+				}
+			}
+		}
+		clear(slack)
+	})
+}
