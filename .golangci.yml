@@ -1,0 +1,19 @@
+version: "2"
+run:
+  tests: true
+linters:
+  default: standard
+  enable: [copyloopvar, errorlint, gocognit, intrange, misspell, nolintlint, revive, unconvert, unparam, usestdlibvars, wastedassign]
+  settings:
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    gocognit:
+      min-complexity: 35
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
