@@ -53,3 +53,6 @@ func (b *Backend) PrepareHost(problem *tensor.Problem, scratch []Scratch, call f
 
 // Capability returns a CUDA device's compute capability, such as 90, and 0 for any other.
 func (b *Backend) Capability() int { return 0 }
+
+// ErrNoCompiler says that NVRTC, which builds .cu files, is not installed.
+var ErrNoCompiler = errors.New("NVRTC was not found")

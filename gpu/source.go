@@ -130,3 +130,13 @@ func Float(v float32) Arg { return Arg{floatArg, math.Float64bits(float64(v))} }
 
 // Double passes a double.
 func Double(v float64) Arg { return Arg{doubleArg, math.Float64bits(v)} }
+
+// SignatureError is a launch whose arguments do not fit its kernel's parameters.
+type SignatureError struct {
+	Entry  string
+	Params []Param
+	// Problem says what does not fit.
+	Problem string
+}
+
+func (e *SignatureError) Error() string { return e.Entry + " " + e.Problem }
