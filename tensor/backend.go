@@ -50,6 +50,8 @@ type Availability struct {
 	Device  Device `json:"device,omitzero"`
 	Reason  string `json:"reason,omitempty"`
 	Fix     string `json:"fix,omitempty"`
+	// NoDriver says that nothing is installed, as opposed to something that does not work.
+	NoDriver bool `json:"no_driver,omitempty"`
 }
 
 // Backend runs ops on one device. One goroutine, locked to its thread, opens

@@ -94,6 +94,22 @@ func (r *Rig) Replay(k tensor.Kernel, rules Rules) error {
 	return r.attempt(k, rules, r.exact)
 }
 
+// Prime makes one unjudged call. Some drivers finish compiling at the first launch.
+func (r *Rig) Prime(k tensor.Kernel) error {
+	r.fillInputs(false)
+	if err := upload(k, tensor.In); err != nil {
+		return err
+	}
+	return r.call(k)
+}
+
+func (r *Rig) call(k tensor.Kernel) error {
+	r.calling(true)
+	defer r.calling(false)
+	defer k.Rest()
+	return k.Run(1)
+}
+
 // NeedsReset reports whether [Rig.Reset] must come before every call.
 func (r *Rig) NeedsReset(rules Rules) bool {
 	for _, b := range r.buffers {
@@ -126,11 +142,7 @@ func (r *Rig) attempt(k tensor.Kernel, rules Rules, exact bool) error {
 	if err := upload(k, tensor.InOut); err != nil {
 		return err
 	}
-	r.calling(true)
-	err := k.Run(1)
-	k.Rest()
-	r.calling(false)
-	if err != nil {
+	if err := r.call(k); err != nil {
 		return err
 	}
 	if err := download(k, tensor.InOut); err != nil {

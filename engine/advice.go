@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// leastGap is the smallest difference that is ever called a win.
+const leastGap = 0.02
+
+// The values of [Recommendation.Winner].
+const (
+	WinnerCPU = "CPU"
+	WinnerGPU = "GPU"
+)
+
+// Recommendation sets a case's best CPU p50 against its best GPU p50 with
+// transfers. What was not measured is nil.
+type Recommendation struct {
+	Op         string       `json:"op"`
+	Shape      tensor.Shape `json:"shape"`
+	CPUBackend *string      `json:"cpu_backend"`
+	GPUBackend *string      `json:"gpu_backend"`
+	CPUMS      *float64     `json:"cpu_ms"`
+	GPUMS      *float64     `json:"gpu_ms"`
+	// GPUResidentMS is the best GPU p50 without transfers.
+	GPUResidentMS *float64 `json:"gpu_resident_ms"`
+	// GPUOverCPU under 1 means that the GPU wins.
+	GPUOverCPU *float64 `json:"gpu_over_cpu"`
+	Winner     string   `json:"winner"`
+	// Tie says that the gap is within the noise.
+	Tie bool `json:"tie"`
+	// Software says that the GPU's place is taken by a software device.
+	Software bool `json:"software"`
+}
+
+// Speedup is the winner's gain, or 0 with only one side measured.
+func (r Recommendation) Speedup() float64 {
+	if r.GPUOverCPU == nil {
+		return 0
+	}
+	return max(*r.GPUOverCPU, 1 / *r.GPUOverCPU)
+}
+
+// Recommend advises on each case that has a time, in the order of the results.
+// A software device counts as a GPU only if the config names it.
+func Recommend(results []Result, config Config) []Recommendation {
+	advice := []Recommendation{}
+	for _, group := range byCase(results) {
+		var onCPU, onGPU []Result
+		for _, r := range group {
+			switch {
+			case !r.Status.Measured() || r.Latency == nil:
+			case r.Device.Kind == tensor.CPU:
+				onCPU = append(onCPU, r)
+			case r.TransferLatency != nil && (r.Device.Kind == tensor.GPU || config.names(r.Backend)):
+				onGPU = append(onGPU, r)
+			}
+		}
+		if len(onCPU)+len(onGPU) > 0 {
+			advice = append(advice, recommend(group[0], onCPU, onGPU))
+		}
+	}
+	return advice
+}
+
+func recommend(of Result, onCPU, onGPU []Result) Recommendation {
+	resident := func(r Result) float64 { return r.Latency.P50MS }
+	advice := Recommendation{Op: of.Op, Shape: of.Shape, Winner: WinnerCPU}
+	var noise float64
+	if len(onCPU) > 0 {
+		best, ms := fastest(onCPU, resident)
+		advice.CPUBackend, advice.CPUMS, noise = &best.Backend, &ms, best.Drift()
+	}
+	if len(onGPU) == 0 {
+		return advice
+	}
+	best, ms := fastest(onGPU, func(r Result) float64 { return r.TransferLatency.P50MS })
+	_, residentMS := fastest(onGPU, resident)
+	advice.GPUBackend, advice.GPUMS, advice.GPUResidentMS = &best.Backend, &ms, &residentMS
+	advice.Software = best.Device.Kind == tensor.Software
+	if advice.CPUMS == nil || ms < *advice.CPUMS {
+		advice.Winner = WinnerGPU
+	}
+	if advice.CPUMS != nil && *advice.CPUMS > 0 && ms > 0 {
+		advice.GPUOverCPU = new(ms / *advice.CPUMS)
+		advice.Tie = advice.Speedup()-1 <= max(leastGap, math.Hypot(noise, best.Drift()))
+	}
+	return advice
+}
+
+func fastest(results []Result, ms func(Result) float64) (Result, float64) {
+	best := results[0]
+	for _, r := range results[1:] {
+		if ms(r) < ms(best) {
+			best = r
+		}
+	}
+	return best, ms(best)
+}
+
+// byCase groups results, keeping the order in which the cases first appear.
+func byCase(results []Result) [][]Result {
+	var groups [][]Result
+	for _, r := range results {
+		i := slices.IndexFunc(groups, func(g []Result) bool { return g[0].Op == r.Op && slices.Equal(g[0].Shape, r.Shape) })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], r)
+	}
+	return groups
+}

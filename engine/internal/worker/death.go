@@ -1,0 +1,74 @@
+package worker
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// keptStderr holds the whole of a Go traceback, whose first line names the cause.
+const keptStderr = 64 << 10
+
+// lastWords keeps the end of a worker's standard error.
+type lastWords struct {
+	mu   sync.Mutex
+	tail []byte
+}
+
+func (w *lastWords) Write(p []byte) (int, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.tail = append(w.tail, p...); len(w.tail) > 2*keptStderr {
+		w.tail = append(w.tail[:0], w.tail[len(w.tail)-keptStderr:]...)
+	}
+	return len(p), nil
+}
+
+func (w *lastWords) String() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return string(w.tail)
+}
+
+var (
+	// Go's runtime catches a signal, prints one of these, and exits with 2.
+	caughtSignal = regexp.MustCompile(`(?m)(?:^|\[signal )(SIG[A-Z]+): `)
+	runtimeError = regexp.MustCompile(`(?m)^(?:panic|fatal error): .*`)
+	assertion    = regexp.MustCompile(`(?m)^.*(?:Assertion .*failed|stack smashing detected|terminate called).*`)
+)
+
+var signalMeanings = map[string]string{
+	"SIGSEGV": "crashed: segmentation fault (a bad pointer, an access out of bounds, or a stack overflow)",
+	"SIGBUS":  "crashed: bus error (a bad or misaligned pointer)",
+	"SIGILL":  "crashed: illegal instruction (built for another processor, or a trap)",
+	"SIGFPE":  "crashed: arithmetic fault (an integer divided by zero)",
+	"SIGABRT": "crashed: aborted",
+	"SIGTRAP": "crashed: hit a trap",
+	"SIGKILL": "killed (SIGKILL): by another process, or by the system for lack of memory",
+}
+
+// describeDeath says in plain words why a worker ended.
+func describeDeath(state *os.ProcessState, stderr string) string {
+	if state == nil {
+		return "the worker vanished"
+	}
+	signal := fatalSignal(state)
+	if match := caughtSignal.FindStringSubmatch(stderr); match != nil && state.ExitCode() == 2 {
+		signal = match[1]
+	}
+	if meaning := signalMeanings[signal]; meaning != "" {
+		if said := assertion.FindString(stderr); said != "" {
+			meaning += ": " + strings.TrimSpace(said)
+		}
+		return meaning
+	}
+	if signal != "" {
+		return "killed (" + signal + ")"
+	}
+	if said := runtimeError.FindString(stderr); said != "" && state.ExitCode() == 2 {
+		return "crashed: " + said
+	}
+	return fmt.Sprintf("called exit(%d)", state.ExitCode())
+}

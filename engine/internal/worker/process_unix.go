@@ -1,0 +1,55 @@
+//go:build unix
+
+package worker
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// takeStandardStreams moves the protocol to new descriptors, so that a kernel
+// that prints or reads touches only the null device.
+func takeStandardStreams() (in, out *os.File, err error) {
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	var taken [2]*os.File
+	for fd := range taken {
+		moved, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+		if err = errors.Join(err, unix.Dup2(int(null.Fd()), fd)); err != nil {
+			return nil, nil, err
+		}
+		taken[fd] = os.NewFile(uintptr(moved), "parent")
+	}
+	return taken[0], taken[1], null.Close()
+}
+
+// ownGroup keeps the terminal's Ctrl+C and Ctrl+Z from reaching a worker.
+func ownGroup(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+// killGroup also ends what the worker started, such as a driver's linker.
+// It fails only if they have all gone.
+func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+
+func exitWithGroup() {
+	if syscall.Getpgrp() == os.Getpid() {
+		_ = syscall.Kill(0, syscall.SIGKILL)
+	}
+	os.Exit(0)
+}
+
+func notifyOnResume(c chan<- os.Signal) { signal.Notify(c, syscall.SIGCONT) }
+
+// fatalSignal returns a name such as "SIGSEGV", or "" for a process that exited.
+func fatalSignal(state *os.ProcessState) string {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return unix.SignalName(status.Signal())
+	}
+	return ""
+}

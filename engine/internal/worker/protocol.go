@@ -1,0 +1,153 @@
+// Package worker runs one back end in a process of its own, so that a driver or
+// a kernel can take down nothing else.
+//
+// The parent calls [Start] and then [Worker.Call]; the child, which is the same
+// binary, calls [Serve]. They exchange one JSON object a line.
+package worker
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/tensortop/tensortop/engine/internal/measure"
+	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// maxMessageBytes is far above a full turn of samples, or a kernel's source.
+const maxMessageBytes = 32 << 20
+
+// Verb says what a request asks for.
+type Verb string
+
+// The verbs, in the order of a worker's life.
+const (
+	// List finds the devices of a family. It needs no Open.
+	List Verb = "list"
+	Open Verb = "open"
+	// Load allocates and compiles a case into a slot.
+	Load Verb = "load"
+	// Check judges a slot's kernel, and must pass before any Turn.
+	Check Verb = "check"
+	Turn  Verb = "turn"
+	// Finish judges a slot's kernel a last time.
+	Finish Verb = "finish"
+	Drop   Verb = "drop"
+	// Trial checks one of a case's awkward shapes or inputs, and keeps nothing.
+	Trial Verb = "trial"
+	Roof  Verb = "roof"
+)
+
+// Request is a message to a worker. Each verb reads only its own fields.
+type Request struct {
+	Verb   Verb   `json:"verb"`
+	Family string `json:"family,omitempty"`
+	Spec   *Spec  `json:"spec,omitempty"`
+	// Slot is the parent's number for a loaded case.
+	Slot int `json:"slot,omitempty"`
+
+	Op       string           `json:"op,omitempty"`
+	Shape    tensor.Shape     `json:"shape,omitempty"`
+	Seed     uint64           `json:"seed,omitempty"`
+	Settings measure.Settings `json:"settings,omitzero"`
+	// Inputs and Output are the paths of the user's own data.
+	Inputs []string `json:"inputs,omitempty"`
+	Output string   `json:"output,omitempty"`
+	// SkipAbove, if set, leaves a case unloaded when a call is predicted to take longer.
+	SkipAbove time.Duration `json:"skip_above_ns,omitempty"`
+
+	Budget time.Duration `json:"budget_ns,omitempty"`
+	Limit  int           `json:"limit,omitempty"`
+	// Hurry gives up what is left of the warm-up.
+	Hurry bool `json:"hurry,omitempty"`
+	// Trial indexes the case's [check.Trials].
+	Trial int `json:"trial,omitempty"`
+}
+
+// Reply is a message from a worker: a notice, or the answer that ends a request.
+type Reply struct {
+	// Calling marks a notice, and says whether a kernel is now running.
+	Calling *bool  `json:"calling,omitempty"`
+	Fault   *Fault `json:"fault,omitempty"`
+
+	Devices []tensor.Availability `json:"devices,omitempty"`
+	Device  tensor.Device         `json:"device,omitzero"`
+	// Estimate is the predicted time of a call. A notice may carry it too.
+	Estimate time.Duration `json:"estimate_ns,omitempty"`
+	Skipped  bool          `json:"skipped,omitempty"`
+	// Reserved is the bytes held for the slot; Usage is the whole worker's.
+	Reserved  int64             `json:"reserved_bytes,omitempty"`
+	Usage     *Usage            `json:"usage,omitempty"`
+	Turn      measure.Turn      `json:"turn,omitzero"`
+	Telemetry *tensor.Telemetry `json:"telemetry,omitempty"`
+	Roof      *tensor.Roof      `json:"roof,omitempty"`
+}
+
+// Usage is a worker's memory for tensors, in bytes.
+type Usage struct {
+	Allocated int64 `json:"allocated_bytes"`
+	Reserved  int64 `json:"reserved_bytes"`
+	Peak      int64 `json:"peak_bytes"`
+}
+
+// Cause sorts faults by what the parent should do about them.
+type Cause string
+
+// The causes of faults. After the last three the worker is gone.
+const (
+	Unsupported Cause = "unsupported"
+	NoMemory    Cause = "no-memory"
+	Wrong       Cause = "wrong"
+	Failed      Cause = "failed"
+	Lost        Cause = "lost"
+	Died        Cause = "died"
+	Hung        Cause = "hung"
+)
+
+// Fault is why a request did not succeed.
+type Fault struct {
+	Cause   Cause  `json:"cause"`
+	Message string `json:"message"`
+}
+
+func (f *Fault) Error() string { return f.Message }
+
+// FaultOf sorts any error into a fault.
+func FaultOf(err error) *Fault {
+	var fault *Fault
+	if errors.As(err, &fault) {
+		return fault
+	}
+	cause := Failed
+	switch {
+	case errors.Is(err, tensor.ErrDeviceLost):
+		cause = Lost
+	case check.IsWrong(err):
+		cause = Wrong
+	case errors.Is(err, tensor.ErrOutOfMemory):
+		cause = NoMemory
+	case errors.Is(err, tensor.ErrUnsupported):
+		cause = Unsupported
+	}
+	return &Fault{cause, err.Error()}
+}
+
+// readMessages hands each line of r to receive, until r ends or receive returns false.
+func readMessages[T any](r io.Reader, receive func(T) bool) error {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 64<<10), maxMessageBytes)
+	for lines.Scan() {
+		var message T
+		if err := json.Unmarshal(lines.Bytes(), &message); err != nil {
+			return fmt.Errorf("a message was garbled: %w", err)
+		}
+		if !receive(message) {
+			break
+		}
+	}
+	return lines.Err()
+}

@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"encoding/json"
+
+	"github.com/tensortop/tensortop/engine/internal/stats"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Status says what became of a case on a back end.
+type Status string
+
+// The statuses. Only the first two come with figures in a finished run.
+const (
+	OK Status = "ok"
+	// Unchecked ran, but has no reference to be checked against.
+	Unchecked Status = "unchecked"
+	Wrong     Status = "wrong"
+	// Failed did not build, crashed or hung.
+	Failed      Status = "failed"
+	Unsupported Status = "unsupported"
+	// Skipped was predicted to be too slow for a sweep or a live view.
+	Skipped Status = "skipped"
+	// Pending, in a live view, has no figures yet.
+	Pending Status = "pending"
+	// Parked, in a live view, waits for memory.
+	Parked Status = "parked"
+)
+
+// Measured reports whether the status is one that may show a time.
+func (s Status) Measured() bool { return s == OK || s == Unchecked }
+
+// Result is one case on one back end. Its JSON is an entry of a run's "results".
+type Result struct {
+	Op           string         `json:"op"`
+	Shape        tensor.Shape   `json:"shape"`
+	DType        tensor.DType   `json:"dtype"`
+	InputShapes  []tensor.Shape `json:"input_shapes"`
+	OutputShapes []tensor.Shape `json:"output_shapes"`
+	Backend      string         `json:"backend"`
+	Device       tensor.Device  `json:"device"`
+	Status       Status         `json:"status"`
+	Error        string         `json:"error"`
+	Warnings     []string       `json:"warnings"`
+	// Threads is 0 where it does not apply.
+	Threads        int  `json:"threads"`
+	Cold           bool `json:"cold"`
+	CallsPerSample int  `json:"calls_per_sample"`
+	SampleCount    int  `json:"sample_count"`
+	// SamplesMS is per call. Past 10,000 it is an even selection; the figures use all.
+	SamplesMS  []float64 `json:"samples_ms"`
+	TurnP50sMS []float64 `json:"turn_p50s_ms"`
+	// Latency is launch to finish on the host's clock, with the data resident.
+	Latency *Latency `json:"latency"`
+	// DeviceLatency is by a device's own events.
+	DeviceLatency *Latency `json:"device_latency"`
+	// TransferLatency is Latency with the upload and the download.
+	TransferLatency *Latency    `json:"transfer_latency"`
+	Memory          *Memory     `json:"memory"`
+	Throughput      *Throughput `json:"throughput"`
+}
+
+// Case writes the op and shape as "matmul:64x64x64".
+func (r Result) Case() string { return r.Op + ":" + r.Shape.String() }
+
+// Drift is how far the medians of the turns wandered, as a share of the time.
+// A difference smaller than this is the machine's, not the kernel's.
+func (r Result) Drift() float64 { return stats.Drift(r.TurnP50sMS) }
+
+// MarshalJSON writes null for what does not apply, and [] for an empty list.
+func (r Result) MarshalJSON() ([]byte, error) {
+	type fields Result // without this method
+	r.Warnings, r.SamplesMS, r.TurnP50sMS = listed(r.Warnings), listed(r.SamplesMS), listed(r.TurnP50sMS)
+	r.Shape, r.InputShapes, r.OutputShapes = listed(r.Shape), listed(r.InputShapes), listed(r.OutputShapes)
+	return json.Marshal(struct {
+		fields
+		Error          *string `json:"error"`
+		Threads        *int    `json:"threads"`
+		CallsPerSample *int    `json:"calls_per_sample"`
+	}{fields(r), orNull(r.Error), orNull(r.Threads), orNull(r.CallsPerSample)})
+}
+
+func listed[S ~[]E, E any](list S) S {
+	if list == nil {
+		return S{}
+	}
+	return list
+}
+
+func orNull[T comparable](value T) *T {
+	var zero T
+	if value == zero {
+		return nil
+	}
+	return &value
+}
+
+// describe returns the part of a result that is known before anything runs.
+func describe(c tensor.Case, backend string, device tensor.Device) Result {
+	r := Result{Op: c.Op.Name, Shape: c.Shape, DType: tensor.F32, Backend: backend, Device: device, Threads: device.Threads}
+	for i, operand := range c.Operands {
+		if i == 0 {
+			r.DType = operand.DType
+		}
+		if operand.Role&tensor.In != 0 {
+			r.InputShapes = append(r.InputShapes, listed(operand.Shape))
+		}
+		if operand.Role&tensor.Out != 0 {
+			r.OutputShapes = append(r.OutputShapes, listed(operand.Shape))
+		}
+	}
+	return r
+}
