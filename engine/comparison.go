@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"encoding/json"
+
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Verdict says how a new kernel, or a new run, stands against an old one.
+type Verdict string
+
+// The verdicts. Only the first four come with a ratio.
+const (
+	VerdictFaster Verdict = "faster"
+	VerdictSlower Verdict = "slower"
+	VerdictSame   Verdict = "same"
+	VerdictUnsure Verdict = "unsure"
+	VerdictWrong  Verdict = "wrong"
+	// VerdictFailed did not build, crashed or hung.
+	VerdictFailed Verdict = "failed"
+	// VerdictIncomparable has no like to be set against.
+	VerdictIncomparable Verdict = "incomparable"
+)
+
+// Tail says how the slowest calls changed, which a median hides. It is empty if they did not.
+type Tail string
+
+// The changes of a tail.
+const (
+	TailWorse  Tail = "worse"
+	TailBetter Tail = "better"
+)
+
+// Comparison is new against old on one case. Its JSON is an entry of
+// "comparisons", in which a figure that is 0 here is null.
+type Comparison struct {
+	Case    string        `json:"case"`
+	Backend string        `json:"backend"`
+	Device  tensor.Device `json:"device,omitzero"`
+	// Old and New name the two sides.
+	Old string `json:"old,omitempty"`
+	New string `json:"new,omitempty"`
+	// Paired says that the two were timed call for call, not in separate runs.
+	Paired  bool    `json:"paired"`
+	Verdict Verdict `json:"verdict"`
+	// OldMS and NewMS are medians.
+	OldMS    float64 `json:"old_ms"`
+	NewMS    float64 `json:"new_ms"`
+	OldP99MS float64 `json:"old_p99_ms"`
+	NewP99MS float64 `json:"new_p99_ms"`
+	// Ratio is new over old, and lies between Low and High.
+	Ratio float64 `json:"ratio"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+	Pairs int     `json:"pairs"`
+	// Seconds is the time spent sampling.
+	Seconds  float64  `json:"seconds"`
+	Tail     Tail     `json:"tail"`
+	Error    string   `json:"error"`
+	Warnings []string `json:"warnings"`
+}
+
+// Regression reports whether the new side is slower, or has a worse tail without being faster.
+func (c Comparison) Regression() bool {
+	return c.Verdict == VerdictSlower || c.Tail == TailWorse && c.Verdict != VerdictFaster
+}
+
+// Broken reports whether either side was wrong, or failed.
+func (c Comparison) Broken() bool { return c.Verdict == VerdictWrong || c.Verdict == VerdictFailed }
+
+// MarshalJSON writes null for what does not apply, and [] for no warnings.
+func (c Comparison) MarshalJSON() ([]byte, error) {
+	type fields Comparison // without this method
+	return json.Marshal(struct {
+		fields
+		OldMS    *float64 `json:"old_ms"`
+		NewMS    *float64 `json:"new_ms"`
+		OldP99MS *float64 `json:"old_p99_ms"`
+		NewP99MS *float64 `json:"new_p99_ms"`
+		Ratio    *float64 `json:"ratio"`
+		Low      *float64 `json:"low"`
+		High     *float64 `json:"high"`
+		Pairs    *int     `json:"pairs"`
+		Seconds  *float64 `json:"seconds"`
+		Tail     *Tail    `json:"tail"`
+		Error    *string  `json:"error"`
+		Warnings []string `json:"warnings"`
+	}{
+		fields(c), orNull(c.OldMS), orNull(c.NewMS), orNull(c.OldP99MS), orNull(c.NewP99MS), orNull(c.Ratio), orNull(c.Low), orNull(c.High),
+		orNull(c.Pairs), orNull(c.Seconds), orNull(c.Tail), orNull(c.Error), listed(c.Warnings),
+	})
+}

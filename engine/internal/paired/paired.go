@@ -1,0 +1,124 @@
+// Package paired judges one kernel against another from samples taken in
+// pairs. Its tests stay valid however often they are read, so a race may stop
+// as soon as it is sure. Start with [Samples.Add], then [Samples.Judge].
+package paired
+
+import (
+	"fmt"
+	"math"
+	"sort"
+)
+
+const (
+	// rejectAt is the evidence that rejects a fair coin: a false alarm in 100.
+	rejectAt = 100
+	// stutter is how far from the median ratio a pair must lie to count for the tail.
+	stutter = 1.5
+	// Beyond tailRange, the machine's own interruptions weigh unequally on the two sides.
+	tailRange = 1.25
+	// tailShare is the least part of the pairs by which two tails must differ.
+	tailShare = 0.01
+)
+
+// Change is which way a time went.
+type Change int
+
+// The changes. A tail is only ever Unsure, Faster or Slower.
+const (
+	Unsure Change = iota
+	Same
+	Faster
+	Slower
+)
+
+// Samples is all the pairs of one race. Its size, and the cost of a judgement,
+// depend on how widely the times vary and not on how many there are.
+type Samples struct {
+	Old, New Tally
+	ratios   Tally
+}
+
+// Add takes in pairs of times. With no old times, it only counts the new.
+func (s *Samples) Add(before, after []float64) error {
+	if len(before) != 0 && len(before) != len(after) {
+		return fmt.Errorf("%d old samples cannot be paired with %d new", len(before), len(after))
+	}
+	for _, side := range [][]float64{before, after} {
+		for i, v := range side {
+			if !(v > 0) || math.IsInf(v, 0) {
+				return fmt.Errorf("sample %d is %v; expected a finite time above 0", i, v)
+			}
+		}
+	}
+	ratios := make([]float64, len(before))
+	for i := range before {
+		ratios[i] = after[i] / before[i]
+	}
+	s.Old.add(before)
+	s.New.add(after)
+	s.ratios.add(ratios)
+	return nil
+}
+
+// Judgement is what the pairs so far show.
+type Judgement struct {
+	Pairs int
+	// Ratio is the median of new over old. Low and High bound the true one,
+	// and are 0 until there are enough pairs.
+	Ratio, Low, High float64
+	Median, Tail     Change
+}
+
+// Judge calls a change only when it exceeds threshold, a share such as 0.01.
+func (s *Samples) Judge(threshold float64) Judgement {
+	n := s.ratios.Count()
+	j := Judgement{Pairs: n, Ratio: s.ratios.Percentile(0.5)}
+	k := rejectedCounts(n)
+	if k == 0 {
+		return j
+	}
+	j.Low, j.High = s.ratios.at(k-1), s.ratios.at(n-k)
+	// The half margin absorbs code placement, which no number of samples removes.
+	whole, half := 1+threshold, 1+threshold/2
+	switch {
+	case j.Low >= 1/whole && j.High <= whole:
+		j.Median = Same
+	case j.Low > half && j.Ratio > whole:
+		j.Median = Slower
+	case j.High < 1/half && j.Ratio < 1/whole:
+		j.Median = Faster
+	}
+	j.Tail = s.tail(j.Ratio)
+	return j
+}
+
+func (s *Samples) tail(median float64) Change {
+	n := s.ratios.Count()
+	over, under := n-s.ratios.below(median*stutter), s.ratios.below(median/stutter)
+	more, fewer := max(over, under), min(over, under)
+	switch {
+	case median > tailRange || median < 1/tailRange,
+		!rejects(fewer, over+under), more < 2*fewer, float64(more-fewer) < tailShare*float64(n):
+		return Unsure
+	case over > under:
+		return Slower
+	}
+	return Faster
+}
+
+// logEvidence weighs k heads in n tosses against a fair coin: the logarithm of
+// the beta-binomial mixture with a flat prior, 2^n k! (n-k)! / (n+1)!.
+func logEvidence(k, n int) float64 {
+	logFactorial := func(x int) float64 {
+		v, _ := math.Lgamma(float64(x + 1))
+		return v
+	}
+	return float64(n)*math.Ln2 + logFactorial(k) + logFactorial(n-k) - logFactorial(n+1)
+}
+
+func rejects(k, n int) bool { return logEvidence(k, n) >= math.Log(rejectAt) }
+
+// rejectedCounts is how many of the counts 0, 1, 2 … up to n/2 reject.
+func rejectedCounts(n int) int {
+	return sort.Search(n/2+1, func(k int) bool { return !rejects(k, n) })
+}
