@@ -1,0 +1,101 @@
+// Package cli is tensortop's commands and flags. [Main] is the whole program,
+// as a function of its arguments and its two output streams.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/charmbracelet/x/term"
+	"github.com/spf13/cobra"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/ui/report"
+)
+
+// app is what a command knows of the outside. Results go to stdout, progress and errors to stderr.
+type app struct {
+	stdout, stderr io.Writer
+}
+
+// commands lists the subcommands, in the order of the help.
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		a.runCommand(),
+	}
+}
+
+// Main runs one command line, without the program's name, and returns the exit
+// code. Ending the context interrupts it. The program must have called
+// [engine.ServeWorker].
+func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	a := &app{stdout: stdout, stderr: stderr}
+	return a.guard(ctx, func() error {
+		root := a.commandTree()
+		root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+		return root.ExecuteContext(ctx)
+	})
+}
+
+// guard turns the outcome of the work, a panic included, into a message and an exit code.
+func (a *app) guard(ctx context.Context, work func() error) (code int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			code = a.conclude(ctx, ownFault(fmt.Sprintf("%v\n\n%s", cause, debug.Stack())))
+		}
+	}()
+	return a.conclude(ctx, work())
+}
+
+func (a *app) commandTree() *cobra.Command {
+	root := a.rootCommand()
+	root.Version = engine.Version()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("tensortop {{.Version}}\n")
+	root.SetFlagErrorFunc(explainFlag)
+	root.AddCommand(a.commands()...)
+	return root
+}
+
+// Interruptible returns a context that ends at Ctrl+C, or when the process is
+// told to stop or loses its terminal. A second signal ends the process at once.
+func Interruptible() context.Context {
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, restore)
+	return ctx
+}
+
+// say writes a line of progress or a warning to stderr, as inert text.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stderr, text.PlainLines(fmt.Sprintf(format, args...)))
+}
+
+// print writes a result to stdout.
+func (a *app) print(result string) error {
+	_, err := io.WriteString(a.stdout, result)
+	return printed(err)
+}
+
+func isTerminal(w io.Writer) bool {
+	f, ok := w.(interface{ Fd() uintptr })
+	return ok && term.IsTerminal(f.Fd())
+}
+
+// styleOf gives a terminal its own width and colour, and anything else 80 plain columns.
+func styleOf(w io.Writer) report.Style {
+	if !isTerminal(w) {
+		return report.Style{}
+	}
+	width, _, _ := term.GetSize(w.(interface{ Fd() uintptr }).Fd()) // 0 on failure, which means the default
+	_, noColor := os.LookupEnv("NO_COLOR")
+	name := os.Getenv("TERM")
+	return report.Style{Width: width, Color: !noColor && name != "" && name != "dumb"}
+}

@@ -1,0 +1,63 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/runs"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+const notApplicable = "N/A"
+
+func adviceTable(advice []engine.Recommendation) *Table {
+	t := &Table{Columns: []Column{
+		{Title: "Op"}, {Title: "Shape"}, {Title: "CPU (us)", Right: true}, {Title: "GPU (us)", Right: true},
+		{Title: "Winner"}, {Title: "Speedup", Right: true},
+	}}
+	micros := func(ms float64) string { return fmt.Sprintf("%.2f", 1000*ms) }
+	for _, a := range advice {
+		onGPU, winner, speedup := shown(a.GPUMS, micros, notApplicable), a.Winner, notApplicable
+		if a.Software {
+			onGPU += "*"
+		}
+		if a.Tie {
+			winner += " (tie)"
+		}
+		if a.GPUOverCPU != nil {
+			speedup = fmt.Sprintf("%.2fx", a.Speedup())
+		}
+		t.Row(Normal, a.Op, a.Shape.String(), shown(a.CPUMS, micros, notApplicable), onGPU, winner, speedup)
+	}
+	return t
+}
+
+// conclusions are the sentences under the advice.
+func conclusions(run *runs.Run) []string {
+	var sentences []string
+	rival := "the GPU"
+	onGPU := func(a engine.Recommendation) bool { return a.GPUMS != nil }
+	software := func(a engine.Recommendation) bool { return a.Software }
+	if i := slices.IndexFunc(run.Recommendations, software); i >= 0 && run.Recommendations[i].GPUBackend != nil {
+		rival = "the software device"
+		sentences = append(sentences, fmt.Sprintf("* %s is a software device: it runs on the CPU, and says nothing of a real GPU. Its time includes transfers.", *run.Recommendations[i].GPUBackend))
+	} else if slices.ContainsFunc(run.Recommendations, onGPU) {
+		sentences = append(sentences, "The GPU's time includes transfers.")
+	}
+	switch c := run.Crossover; {
+	case c == nil:
+	case !c.Compared:
+		sentences = append(sentences, "No size was measured on both a CPU and a GPU, so there is no crossover (tensortop devices lists the back ends).")
+	default:
+		sentences = append(sentences, fmt.Sprintf("With transfers, %s %s. Without transfers, it %s.", rival, overtakes(c.WithTransfers), overtakes(c.Resident)))
+	}
+	return sentences
+}
+
+func overtakes(from tensor.Shape) string {
+	if from == nil {
+		return "never overtakes the CPU at these sizes"
+	}
+	return "overtakes the CPU at " + from.String()
+}

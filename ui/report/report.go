@@ -1,0 +1,45 @@
+// Package report prints what was measured, for people and for programs. Start
+// with [Run]. [Table] lays out every other table of the command line.
+package report
+
+import (
+	"io"
+
+	"github.com/tensortop/tensortop/engine/runs"
+)
+
+// Format is a way to print.
+type Format string
+
+// The formats.
+const (
+	Text     Format = "table"
+	JSON     Format = "json"
+	CSV      Format = "csv"
+	Markdown Format = "markdown"
+	// Bench is Go's benchmark format, which benchstat reads.
+	Bench Format = "bench"
+)
+
+// Formats lists all that [Run] can write, the default first.
+func Formats() []Format { return []Format{Text, JSON, CSV, Markdown, Bench} }
+
+// Run prints a run. Only a table heeds the style.
+func Run(w io.Writer, run *runs.Run, format Format, style Style) error {
+	switch format {
+	case JSON:
+		return WriteJSON(w, run)
+	default:
+		_, err := io.WriteString(w, runText(run, style))
+		return err
+	}
+}
+
+// WriteJSON prints any value in the layout of a run's JSON.
+func WriteJSON(w io.Writer, value any) error {
+	data, err := runs.IndentedJSON(value)
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}

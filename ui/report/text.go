@@ -1,0 +1,201 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/runs"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+const (
+	// longestName is that of a software device. A longer one gets a line to itself.
+	longestName = len("clblast:0 (software)")
+	megabyte    = 1 << 20
+	shortCommit = 12
+)
+
+func runText(run *runs.Run, style Style) string {
+	var out strings.Builder
+	facts := runFacts(run)
+	width := 0
+	for _, f := range facts {
+		width = max(width, min(ansi.StringWidth(text.Plain(f.name)), longestName))
+	}
+	for _, f := range facts {
+		name := text.Plain(f.name)
+		out.WriteString(style.Paragraph(Normal, name+strings.Repeat(" ", max(width-ansi.StringWidth(name), 0))+gap, text.Plain(f.value)))
+	}
+	if len(run.Results) == 0 {
+		return out.String() + "\nNothing was measured.\n"
+	}
+	out.WriteString("\n" + figuresTable(run).Text(style))
+	if len(run.Recommendations) > 0 {
+		out.WriteString("\n" + adviceTable(run.Recommendations).Text(style))
+	}
+	for _, sentence := range conclusions(run) {
+		out.WriteString("\n" + style.Paragraph(Normal, "", text.Plain(sentence)))
+	}
+	return out.String()
+}
+
+type fact struct{ name, value string }
+
+// runFacts is what a reader needs before the figures: what ran where, and how.
+func runFacts(run *runs.Run) []fact {
+	var facts []fact
+	if run.Label != "" {
+		facts = append(facts, fact{"label", string(run.Label)})
+	}
+	when := []string{run.Created.Local().Format("2006-01-02 15:04"), run.Machine.OS + "/" + run.Machine.Arch, caches(run.Config.Cold) + " caches"}
+	if run.Commit != "" {
+		when = append(when, "commit "+ansi.Truncate(string(run.Commit), shortCommit, ""))
+	}
+	if run.Interrupted {
+		when = append(when, "interrupted")
+	}
+	facts = append(facts, fact{"run", strings.Join(when, ", ")})
+	if len(run.Config.Inputs) > 0 {
+		facts = append(facts, fact{"data", strings.Join(run.Config.Inputs, ", ")})
+	}
+	for _, r := range run.Results {
+		if f := (fact{r.Backend, describeDevice(r.Device)}); r.Device.Name != "" && !slices.Contains(facts, f) {
+			facts = append(facts, f)
+		}
+	}
+	return facts
+}
+
+func caches(cold bool) string {
+	if cold {
+		return "cold"
+	}
+	return "warm"
+}
+
+func describeDevice(d tensor.Device) string {
+	parts := []string{Labelled(d.Name, d.Kind)}
+	if d.Detail != "" {
+		parts = append(parts, d.Detail)
+	}
+	if d.Threads > 0 {
+		parts = append(parts, count(d.Threads, "thread"))
+	}
+	if d.Memory > 0 {
+		parts = append(parts, text.Bytes(d.Memory))
+	}
+	return strings.Join(parts, ", ")
+}
+
+// Labelled marks the name of a software device, or of a back end on one.
+func Labelled(name string, kind tensor.Kind) string {
+	if kind == tensor.Software {
+		return name + " (software)"
+	}
+	return name
+}
+
+func figuresTable(run *runs.Run) *Table {
+	t := &Table{Columns: []Column{
+		{}, {Title: "p50", Right: true}, {Title: "p95", Right: true}, {Title: "p99", Right: true},
+		{Title: "mean", Right: true, Spare: 3}, {Title: "std", Right: true, Spare: 4},
+		{Title: "GFLOP/s", Right: true, Spare: 1}, {Title: "GB/s", Right: true, Spare: 2}, {Title: "samples", Right: true, Spare: 5},
+	}}
+	for i, r := range run.Results {
+		if i == 0 || r.Case() != run.Results[i-1].Case() {
+			t.Note(Strong, "", text.Plain(r.Case())+footprint(run.Results[i:]))
+		}
+		addResult(t, r, run.Config)
+	}
+	return t
+}
+
+// footprint is the memory of the first result's case.
+func footprint(results []engine.Result) string {
+	for _, r := range results {
+		if r.Case() == results[0].Case() && r.Memory != nil {
+			return " (" + text.Bytes(int64(r.Memory.AllocatedMB*megabyte)) + ")"
+		}
+	}
+	return ""
+}
+
+func addResult(t *Table, r engine.Result, config runs.Settings) {
+	const below = "    "
+	name := gap + Labelled(r.Backend, r.Device.Kind)
+	if !r.Status.Measured() || r.Latency == nil {
+		t.Note(statusTone(r.Status), name+gap, verdict(r))
+		return
+	}
+	if ansi.StringWidth(name) > len(gap)+longestName {
+		t.Note(Normal, name, "")
+		name = ""
+	}
+	rates := cmp.Or(r.Throughput, &engine.Throughput{})
+	t.Row(Normal, append(latencyCells(name, r.Latency), shown(rates.GFLOPS, figure, ""), shown(rates.GBPerSec, figure, ""), sampleCount(r))...)
+	if r.DeviceLatency != nil {
+		t.Row(Faint, latencyCells(below+"device clock", r.DeviceLatency)...)
+	}
+	if r.TransferLatency != nil {
+		t.Row(Faint, latencyCells(below+"with transfers", r.TransferLatency)...)
+	}
+	if rates.TokensPerSec != nil {
+		t.Note(Faint, below, fmt.Sprintf("%s samples/s, %s tokens/s", figure(rates.SamplesPerSec), figure(*rates.TokensPerSec)))
+	} else if config.Batch > 1 {
+		t.Note(Faint, below, figure(rates.SamplesPerSec)+" samples/s")
+	}
+	for _, warning := range cautions(r) {
+		t.Note(Caution, below+"! ", warning)
+	}
+}
+
+func latencyCells(name string, l *engine.Latency) []string {
+	spread := ""
+	if l.MeanMS > 0 {
+		spread = fmt.Sprintf("%.0f%%", 100*l.StdMS/l.MeanMS)
+	}
+	return []string{name, Duration(l.P50MS), Duration(l.P95MS), Duration(l.P99MS), Duration(l.MeanMS), spread}
+}
+
+// sampleCount adds the calls in each sample, where there are several.
+func sampleCount(r engine.Result) string {
+	if r.CallsPerSample > 1 {
+		return fmt.Sprintf("%d x%d", r.SampleCount, r.CallsPerSample)
+	}
+	return strconv.Itoa(r.SampleCount)
+}
+
+// verdict says why a result has no figures.
+func verdict(r engine.Result) string {
+	if r.Error == "" || strings.HasPrefix(r.Error, string(r.Status)) {
+		return cmp.Or(r.Error, string(r.Status))
+	}
+	return string(r.Status) + ": " + r.Error
+}
+
+func cautions(r engine.Result) []string {
+	if r.Status == engine.Unchecked {
+		return slices.Concat([]string{"unchecked: there is no reference to check it against"}, r.Warnings)
+	}
+	return r.Warnings
+}
+
+func statusTone(s engine.Status) Tone {
+	switch s {
+	case engine.Wrong, engine.Failed:
+		return Bad
+	case engine.OK:
+		return Normal
+	case engine.Unchecked:
+		return Caution
+	default:
+		return Faint
+	}
+}
