@@ -29,12 +29,16 @@ type host struct {
 	sensed time.Time
 }
 
+func newHost(out io.Writer) *host {
+	return &host{out: json.NewEncoder(out), now: measure.SystemClock(), slots: map[int]*slot{}, stops: newStopDetector()}
+}
+
 // serve answers requests until they end. ended runs at that moment, even in
 // the middle of a call. local, if set, stands in for what Open names.
 func serve(in io.Reader, out io.Writer, local *subject, ended func()) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	h := &host{out: json.NewEncoder(out), now: measure.SystemClock(), slots: map[int]*slot{}, stops: newStopDetector()}
+	h := newHost(out)
 	defer h.close()
 	requests := make(chan Request)
 	go func() {

@@ -1,0 +1,8 @@
+package worker
+
+import "testing"
+
+func TestMain(m *testing.M) {
+	Serve()
+	m.Run()
+}

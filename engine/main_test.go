@@ -1,0 +1,8 @@
+package engine
+
+import "testing"
+
+func TestMain(m *testing.M) {
+	ServeWorker()
+	m.Run()
+}
