@@ -1,0 +1,150 @@
+// Package units writes figures for people, to three significant digits. Start with [Time].
+package units
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Number writes three significant digits: 1.50, 15.0, 150, 1500.
+func Number(v float64) string {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return "-"
+	}
+	if v == 0 {
+		return "0"
+	}
+	written := strconv.FormatFloat(v, 'e', 2, 64)
+	rounded, _ := strconv.ParseFloat(written, 64) // it was just written
+	exponent, _ := strconv.Atoi(written[strings.IndexByte(written, 'e')+1:])
+	if exponent < -4 || exponent > 8 {
+		return written
+	}
+	return strconv.FormatFloat(rounded, 'f', max(2-exponent, 0), 64)
+}
+
+// Short is [Number] without zeros at the end of the fraction, for an axis.
+func Short(v float64) string {
+	s := Number(v)
+	if strings.Contains(s, ".") && !strings.Contains(s, "e") {
+		s = strings.TrimSuffix(strings.TrimRight(s, "0"), ".")
+	}
+	return s
+}
+
+// Unit is a unit of time. The zero Unit is none yet; see [Unit.Keep].
+type Unit struct {
+	Name string
+	// MS is its length in milliseconds.
+	MS float64
+}
+
+// UnitOf returns the unit in which a time has one to three digits before the point.
+func UnitOf(ms float64) Unit {
+	for _, u := range []Unit{{"ns", 1e-6}, {"µs", 1e-3}, {"ms", 1}} {
+		if math.Abs(ms) < 999.5*u.MS {
+			return u
+		}
+	}
+	return Unit{"s", 1e3}
+}
+
+// Keep returns u while it still suits the time, so that a figure near 1 ms does not flip between units.
+func (u Unit) Keep(ms float64) Unit {
+	if u.MS > 0 && ms >= 0.7*u.MS && ms < 1500*u.MS {
+		return u
+	}
+	return UnitOf(ms)
+}
+
+// Time writes a time in this unit, unless it would then be wider than [TimeWidth].
+func (u Unit) Time(ms float64) string {
+	if !(ms >= 0.1*u.MS && ms < 9995*u.MS) {
+		u = UnitOf(ms)
+	}
+	return Number(ms/u.MS) + " " + u.Name
+}
+
+// TimeWidth is the most columns that a time takes.
+const TimeWidth = 8
+
+// Time writes milliseconds in the unit that suits them, as "212 µs".
+func Time(ms float64) string { return UnitOf(ms).Time(ms) }
+
+// Scaled writes a value with an SI prefix before the unit, as "12.8 TFLOP/s".
+func Scaled(v float64, unit string) string {
+	value, prefix := scale(v)
+	return Number(value) + " " + prefix + unit
+}
+
+func scale(v float64) (float64, string) {
+	prefixes := []string{"", "k", "M", "G", "T", "P"}
+	for len(prefixes) > 1 && v >= 999.5 {
+		v, prefixes = v/1000, prefixes[1:]
+	}
+	return v, prefixes[0]
+}
+
+// FLOPS writes a rate given in GFLOP/s.
+func FLOPS(gflops float64) string { return Scaled(gflops*1e9, "FLOP/s") }
+
+// Bandwidth writes a rate given in GB/s.
+func Bandwidth(gbPerSec float64) string { return Scaled(gbPerSec*1e9, "B/s") }
+
+// Count writes 412, 9.1k or 1M.
+func Count(n float64) string {
+	value, prefix := scale(n)
+	return Short(value) + prefix
+}
+
+// Change writes a share with its sign, as "+3.2%". Past ten times it writes the factor.
+func Change(share float64) string {
+	switch {
+	case share >= 9:
+		return Times(1 + share)
+	case math.Abs(share) >= 0.0995:
+		return fmt.Sprintf("%+.0f%%", 100*share)
+	}
+	return fmt.Sprintf("%+.1f%%", 100*share)
+}
+
+// Times writes a factor, as "6.70×".
+func Times(factor float64) string { return Number(factor) + "×" }
+
+// Clock writes 0:42 or 1:02:03.
+func Clock(d time.Duration) string {
+	s := int(d.Seconds())
+	if s >= 3600 {
+		return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+	}
+	return fmt.Sprintf("%d:%02d", s/60, s%60)
+}
+
+// Span writes a stretch of time briefly: 2.5s, 90s, 5m, 1.5h.
+func Span(d time.Duration) string {
+	switch {
+	case d >= time.Hour:
+		return Short(d.Hours()) + "h"
+	case d >= 2*time.Minute:
+		return Short(d.Minutes()) + "m"
+	}
+	return Short(d.Seconds()) + "s"
+}
+
+// Shape writes a case's shape as briefly as it can be typed: 512 for a cube, 1e6 for a vector.
+func Shape(c tensor.Case) string {
+	if c.Op.Family == tensor.Matmul && len(c.Shape) > 0 && slices.Min(c.Shape) == slices.Max(c.Shape) {
+		return strconv.Itoa(c.Shape[0])
+	}
+	full := c.Shape.String()
+	if digits := strings.TrimRight(full, "0"); len(c.Shape) == 1 && len(digits) == 1 && len(full) > 3 {
+		return fmt.Sprintf("%se%d", digits, len(full)-1)
+	}
+	return full
+}
