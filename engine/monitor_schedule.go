@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/tensortop/tensortop/engine/internal/worker"
@@ -71,8 +70,18 @@ func (f *flight) activity() string {
 	case worker.Roof:
 		return "measuring the roof of " + name
 	default:
-		return fmt.Sprintf("%s is slow to answer", name)
+		return name + " is slow to answer"
 	}
+}
+
+// busyWith names a request that is running beside the turns, or holding them up.
+func (m *Monitor) busyWith() string {
+	for _, e := range m.entrants {
+		if f := e.flight; f != nil && (f.overlapping || f.request.Verb == worker.Roof) {
+			return f.activity()
+		}
+	}
+	return ""
 }
 
 // schedule hands out the floor until the monitor closes.
@@ -246,7 +255,13 @@ func (m *Monitor) absorb(e *entrant, f *flight, took time.Duration) *worker.Work
 		e.roof, e.roofTried = f.reply.Roof, true
 	}
 	l, at := f.lane, m.clock.elapsed()
+	if l != nil && f.abandoned && f.err != nil {
+		l.checked = false // whatever went wrong must show itself again
+	}
 	if l != nil && !f.abandoned {
+		if f.request.Verb == worker.Turn && (f.overlapping || m.busyWith() != "") {
+			l.warn("measured while another back end was working")
+		}
 		l.absorb(f.exchange, at)
 		l.review(f.exchange, at, m.config)
 		if f.request.Verb == worker.Turn {

@@ -33,7 +33,7 @@ type Snapshot struct {
 	NoGPU string
 	// Notice is a fault that belongs to no case, such as a named back end that is absent.
 	Notice string
-	// Busy names work that is running beside the measurements, and may disturb them.
+	// Busy names work that may disturb the measurements, or hold them up.
 	Busy string
 	// Noise is the typical [Result.Drift] at present.
 	Noise float64
@@ -118,13 +118,10 @@ func (m *Monitor) Snapshot() Snapshot {
 	defer m.mu.Unlock()
 	s := Snapshot{
 		Elapsed: m.clock.elapsed(), Paused: m.clock.paused, Config: m.config, Selected: -1,
-		Searching: m.searching, NoGPU: m.noGPU, Notice: m.notice, Host: m.hostMemory(), Sweep: m.sweepView(),
+		Searching: m.searching, NoGPU: m.noGPU, Notice: m.notice, Busy: m.busyWith(), Host: m.hostMemory(), Sweep: m.sweepView(),
 	}
 	for _, e := range m.entrants {
 		s.Backends = append(s.Backends, m.backendView(e))
-		if e.flight != nil && e.flight.overlapping {
-			s.Busy = e.flight.activity()
-		}
 	}
 	var drifts []float64
 	for i, c := range m.cases {

@@ -56,7 +56,7 @@ func TestCasesAsPeopleWriteThem(t *testing.T) {
 		"softmax:[32, 1e3, 1_00]": "softmax:32x1000x100",
 	} {
 		if c, err := tensor.ParseCase(written); err != nil || c.String() != want {
-			t.Errorf("%q gave %v, %v; want %s", written, c.Layout.Shape, err, want)
+			t.Errorf("%q gave %v, %v; want %s", written, c.Shape, err, want)
 		}
 	}
 }

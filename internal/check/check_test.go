@@ -177,7 +177,7 @@ func TestRandomNumbersFromAnyGenerator(t *testing.T) {
 		{"rand-uniform", "", func(int, float32) float32 { return random.Float32() }},
 		{"rand-normal", "", func(int, float32) float32 { return float32(100 + 15*random.NormFloat64()) }},
 		{"rand-normal", "wrong distribution", func(int, float32) float32 { return float32(100 + 12*random.NormFloat64()) }},
-		{"rand-uniform", "out of range", func(i int, _ float32) float32 { return min(random.Float32()*1.001, 1) }},
+		{"rand-uniform", "out of range", func(_ int, _ float32) float32 { return min(random.Float32()*1.001, 1) }},
 		{"rand-uniform", "wrong distribution", func(int, float32) float32 { return 0.5 }},
 		{"rand-uniform", "not independent", func(i int, _ float32) float32 {
 			if i%2 == 0 {
