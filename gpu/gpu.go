@@ -9,50 +9,93 @@ package gpu
 
 import (
 	"errors"
+	"fmt"
+	"strconv"
+	"strings"
 
+	"github.com/tensortop/tensortop/gpu/internal/cuda"
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/opencl"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
-
-var errPending = errors.New("the GPU back end is not built yet")
 
 // Families lists the names that [List] takes.
 func Families() []string { return []string{"cuda", "cublas", "opencl", "clblast"} }
 
+// family is a loaded API, with its vendor library if that is to do the work.
+type family struct {
+	api  driver.API
+	blas driver.BLAS
+}
+
+func loadFamily(name string, threads int) (f family, err error) {
+	switch name {
+	case "cuda", "cublas":
+		f.api, err = cuda.Load()
+	case "opencl", "clblast":
+		f.api, err = opencl.Load(threads)
+	default:
+		err = &driver.Absent{Reason: fmt.Sprintf("unknown GPU back end %q", text.Clip(name)), Fix: "did you mean " + text.Suggest(name, Families()) + "?"}
+	}
+	if err == nil && (name == "cublas" || name == "clblast") {
+		f.blas, err = f.api.BLAS()
+	}
+	return f, err
+}
+
+func (f family) devices() []driver.Info {
+	infos := f.api.Devices()
+	if f.blas != nil {
+		for i := range infos {
+			infos[i].Detail = f.blas.Name()
+		}
+	}
+	return infos
+}
+
 // List returns a row for each device of a family, or one row that says why there is none.
 func List(family string) []tensor.Availability {
-	return []tensor.Availability{{Backend: family, Reason: errPending.Error()}}
+	f, err := loadFamily(family, 0)
+	if err != nil {
+		absent := &driver.Absent{Reason: err.Error(), Fix: "reinstall the GPU's driver"}
+		errors.As(err, &absent)
+		return []tensor.Availability{{Backend: family, Reason: absent.Reason, Fix: absent.Fix}}
+	}
+	var rows []tensor.Availability
+	for i, info := range f.devices() {
+		rows = append(rows, tensor.Availability{Backend: fmt.Sprintf("%s:%d", family, i), Found: true, Device: info.Device})
+	}
+	return rows
 }
 
-// Backend is an open device.
-type Backend struct{ tensor.Backend }
-
-// Open opens a device by the name that [List] gave it.
-func Open(name string, threads int) (*Backend, error) { return nil, errPending }
-
-// Compile builds a source file for the device. A fault in the file is a [*CompileError].
-func (b *Backend) Compile(Source) (*Program, error) { return nil, errPending }
-
-// CompileCUDA builds a source file with NVRTC alone, for a compute capability such as 90.
-func CompileCUDA(source Source, capability int) (*Build, error) { return nil, errPending }
-
-// Program is a source file loaded on a device.
-type Program struct{ Build }
-
-// Prepare makes a kernel, one call of which is the launches in order.
-func (p *Program) Prepare(problem *tensor.Problem, scratch []Scratch, launches []Launch) (tensor.DeviceKernel, error) {
-	return nil, errPending
+// Open opens a device by the name that [List] gave it; a family's name means
+// its first. One goroutine, locked to its thread, must make every later call.
+//
+// threads, if positive, limits PoCL, provided that the process has not used OpenCL before.
+func Open(name string, threads int) (*Backend, error) {
+	familyName, number, numbered := strings.Cut(name, ":")
+	index, err := strconv.ParseUint(number, 10, 31)
+	if numbered && err != nil {
+		return nil, fmt.Errorf("back end %q: expected a device's number after the colon, such as 0", text.Clip(name))
+	}
+	f, err := loadFamily(familyName, threads)
+	if err != nil {
+		return nil, err
+	}
+	infos := f.devices()
+	if int(index) >= len(infos) {
+		return nil, fmt.Errorf("there is no %s; the last device is %s:%d", name, familyName, len(infos)-1)
+	}
+	device, err := f.api.Open(int(index))
+	if err != nil {
+		return nil, err
+	}
+	b := newBackend(device, infos[index])
+	if f.blas != nil {
+		if b.library, err = f.blas.Open(device); err != nil {
+			return nil, driver.First(err, b.Close())
+		}
+	}
+	return b, nil
 }
-
-// Close unloads the program. Close its kernels first.
-func (p *Program) Close() error { return nil }
-
-// PrepareHost makes a kernel from a host function that launches its own work on a CUDA device.
-func (b *Backend) PrepareHost(problem *tensor.Problem, scratch []Scratch, call func(pointers []uintptr) error) (tensor.DeviceKernel, error) {
-	return nil, errPending
-}
-
-// Capability returns a CUDA device's compute capability, such as 90, and 0 for any other.
-func (b *Backend) Capability() int { return 0 }
-
-// ErrNoCompiler says that NVRTC, which builds .cu files, is not installed.
-var ErrNoCompiler = errors.New("NVRTC was not found")

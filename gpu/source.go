@@ -1,7 +1,5 @@
 package gpu
 
-import "math"
-
 // Source is a kernel file in the device's own language: OpenCL C, or CUDA C++.
 type Source struct {
 	// Name is the file's name in the compiler's messages.
@@ -32,7 +30,7 @@ type Build struct {
 	Entries []Entry
 	// Log holds the compiler's warnings.
 	Log string
-	// Digest is equal for two builds of the same code.
+	// Digest is equal for two builds of the same code, and empty if the driver hides the code.
 	Digest string
 }
 
@@ -53,7 +51,7 @@ const (
 	PointerParam Param = "pointer"
 	// LocalParam is an OpenCL __local pointer, which takes [Shared].
 	LocalParam Param = "local pointer"
-	// Int32Param and Int64Param are signed or unsigned.
+	// Int32Param and Int64Param are signed or unsigned. Narrower integers count as the first.
 	Int32Param   Param = "int"
 	Int64Param   Param = "long"
 	Float32Param Param = "float"
@@ -73,63 +71,14 @@ type Launch struct {
 	// Entry is one of the source's Entries.
 	Entry string
 	// Grid counts groups, and Block the threads of each, in up to three
-	// dimensions. A grid with no groups launches nothing.
+	// dimensions. A grid with no groups launches nothing. With no Block, Grid
+	// counts threads and the driver groups them, which only OpenCL can do.
 	Grid, Block []int
 	// SharedBytes is dynamic shared memory. In OpenCL it sizes each __local
 	// parameter, which Args may leave out.
 	SharedBytes int
 	Args        []Arg
 }
-
-// Arg is an argument of a launch. As in C, a number is converted to its
-// parameter's type, where that is known.
-type Arg struct {
-	kind argKind
-	// bits is a buffer's index, a whole number, or a float64's bits.
-	bits uint64
-}
-
-type argKind uint8
-
-const (
-	operandArg argKind = iota
-	scratchArg
-	sharedArg
-	seedArg
-	intArg
-	unsignedArg
-	longArg
-	floatArg
-	doubleArg
-)
-
-// Operand passes the device's copy of one of the problem's tensors.
-func Operand(index int) Arg { return Arg{operandArg, uint64(index)} }
-
-// ScratchBuffer passes one of the scratch buffers.
-func ScratchBuffer(index int) Arg { return Arg{scratchArg, uint64(index)} }
-
-// Shared passes the launch's dynamic shared memory to an OpenCL __local parameter.
-func Shared() Arg { return Arg{kind: sharedArg} }
-
-// Seed passes the problem's seed as of the last upload: its low half, unless
-// the parameter is known to have 64 bits.
-func Seed() Arg { return Arg{kind: seedArg} }
-
-// Int passes an int.
-func Int(v int32) Arg { return Arg{intArg, uint64(v)} }
-
-// Unsigned passes an unsigned int.
-func Unsigned(v uint32) Arg { return Arg{unsignedArg, uint64(v)} }
-
-// Long passes a 64-bit integer.
-func Long(v int64) Arg { return Arg{longArg, uint64(v)} }
-
-// Float passes a float.
-func Float(v float32) Arg { return Arg{floatArg, math.Float64bits(float64(v))} }
-
-// Double passes a double.
-func Double(v float64) Arg { return Arg{doubleArg, math.Float64bits(v)} }
 
 // SignatureError is a launch whose arguments do not fit its kernel's parameters.
 type SignatureError struct {

@@ -1,0 +1,156 @@
+package gpu
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/kernels"
+	"github.com/tensortop/tensortop/gpu/internal/nvml"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Backend is an open device. It implements [tensor.Backend], [tensor.Sensor]
+// and [tensor.RoofMeter], and its kernels implement [tensor.DeviceKernel].
+type Backend struct {
+	device driver.Device
+	info   driver.Info
+	// library, if set, does the work in place of the built-in kernels.
+	library driver.Multiplier
+	card    *nvml.Card
+
+	guard   int64
+	modules map[kernels.Module]driver.Module
+	mirrors map[*tensor.Tensor]*buffer
+	evictor *kernel
+	// guardCopy receives a guard's bytes for checking.
+	guardCopy []byte
+}
+
+func newBackend(device driver.Device, info driver.Info) *Backend {
+	return &Backend{
+		device: device, info: info, card: nvml.Open(info.ID), guard: guardBytes,
+		modules: map[kernels.Module]driver.Module{}, mirrors: map[*tensor.Tensor]*buffer{},
+	}
+}
+
+// Device describes the device.
+func (b *Backend) Device() tensor.Device { return b.info.Device }
+
+// Capability returns a CUDA device's compute capability, such as 90, and 0 for any other.
+func (b *Backend) Capability() int { return b.info.Capability }
+
+// Supports wraps [tensor.ErrUnsupported] or [tensor.ErrOutOfMemory] if the case cannot run.
+func (b *Backend) Supports(c tensor.Case) error {
+	_, err := b.plan(c)
+	return err
+}
+
+// plan is empty when the vendor's library is to do the work.
+func (b *Backend) plan(c tensor.Case) (plan kernels.Plan, err error) {
+	if b.library == nil {
+		plan, err = b.info.Tuning.Plan(c)
+	} else if c.Op.Family != tensor.Matmul {
+		err = fmt.Errorf("%w: %s has only matmul", tensor.ErrUnsupported, b.info.Detail)
+	} else if slices.Max(c.Shape) > math.MaxInt32 {
+		err = fmt.Errorf("%w: %s takes sizes below 2^31", tensor.ErrUnsupported, b.info.Detail)
+	}
+	if err != nil {
+		return plan, err
+	}
+	return plan, b.fits(c.Operands, plan.Scratch)
+}
+
+// Prepare allocates the problem's buffers, and compiles the op's kernels if this is their first use.
+func (b *Backend) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
+	plan, err := b.plan(p.Case)
+	if err != nil {
+		return nil, err
+	}
+	k, err := b.planned(p, plan)
+	if err != nil {
+		return nil, err
+	}
+	if b.library != nil {
+		k.work = b.libraryMatmul(k)
+	}
+	return k, nil
+}
+
+func (b *Backend) libraryMatmul(k *kernel) driver.Work {
+	product := k.operands[2]
+	if p := k.problem; p.Shape.Len() > 0 {
+		return b.library.Matmul(k.operands[0].Buffer, k.operands[1].Buffer, product.Buffer, p.Size("m"), p.Size("k"), p.Size("n"))
+	}
+	// The libraries refuse an empty matrix.
+	return driver.Work{Waits: true, Enqueue: func() error { return product.Fill(0, product.bytes, 0) }}
+}
+
+// planned makes a kernel from built-in code.
+func (b *Backend) planned(p *tensor.Problem, plan kernels.Plan) (*kernel, error) {
+	scratch := make([]Scratch, len(plan.Scratch))
+	for i, bytes := range plan.Scratch {
+		scratch[i] = Scratch{Name: "a work buffer", Bytes: bytes}
+	}
+	steps := make([]step, len(plan.Steps))
+	for i, planned := range plan.Steps {
+		module, err := b.module(planned.Module)
+		if err != nil {
+			return nil, err
+		}
+		steps[i] = step{module: module, Launch: Launch{Entry: planned.Entry, Grid: []int{planned.Groups}, Block: []int{planned.Module.Threads}}}
+		for _, arg := range planned.Args {
+			steps[i].Args = append(steps[i].Args, plannedArg(arg))
+		}
+	}
+	return b.newKernel(p, scratch, steps)
+}
+
+func (b *Backend) module(m kernels.Module) (driver.Module, error) {
+	if loaded, ok := b.modules[m]; ok {
+		return loaded, nil
+	}
+	loaded, err := b.device.Builtin(m)
+	if err == nil {
+		b.modules[m] = loaded
+	}
+	return loaded, err
+}
+
+// Telemetry reads an NVIDIA card's sensors. Other devices give nothing.
+func (b *Backend) Telemetry() tensor.Telemetry {
+	var t tensor.Telemetry
+	if b.card != nil {
+		t = b.card.Read()
+	}
+	// NVML is silent on a MIG slice, and on memory that the processor shares.
+	if t.MemoryTotal == nil {
+		if used, total := b.device.Memory(); total > 0 {
+			t.MemoryUsed, t.MemoryTotal = &used, &total
+		}
+	}
+	return t
+}
+
+// Close gives up the device. Close its kernels and programs first.
+func (b *Backend) Close() error {
+	if b.modules == nil {
+		return nil
+	}
+	var errs []error
+	if b.evictor != nil {
+		errs = append(errs, b.evictor.Close())
+	}
+	if b.library != nil {
+		errs = append(errs, b.library.Close())
+	}
+	for _, module := range b.modules {
+		errs = append(errs, module.Close())
+	}
+	if b.card != nil {
+		b.card.Close()
+	}
+	b.modules, b.card = nil, nil
+	return driver.First(append(errs, b.device.Close())...)
+}

@@ -1,0 +1,83 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/native"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+type buffer struct {
+	*device
+	base  uintptr
+	guard int64
+}
+
+func (d *device) Alloc(bytes, guard int64) (driver.Buffer, error) {
+	b := &buffer{device: d, guard: guard}
+	err := d.within(d.memAlloc, uintptr(unsafe.Pointer(&b.base)), uintptr(max(bytes+2*guard, 1)))
+	if errors.Is(err, tensor.ErrOutOfMemory) {
+		used, total := d.Memory()
+		err = fmt.Errorf("%w: a buffer needs %s, and %s of the card's %s is free; %s",
+			tensor.ErrOutOfMemory, text.Bytes(bytes), text.Bytes(total-used), text.Bytes(total), memoryFix)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Pin locks the pages in place, so that the card copies straight from them.
+// Where the system refuses, copies are slower and still right.
+func (d *device) Pin(host []byte) (unpin func()) {
+	if len(host) <= len(d.pinned.staging) || d.within(d.memHostRegister, native.Address(&host[0]), uintptr(len(host)), 0) != nil {
+		return func() {}
+	}
+	return func() { _ = d.within(d.memHostUnregister, uintptr(unsafe.Pointer(&host[0]))) } // Only a lost device refuses.
+}
+
+func (b *buffer) Handle() uintptr { return b.at(0) }
+
+func (b *buffer) at(offset int64) uintptr { return b.base + uintptr(b.guard+offset) }
+
+func (b *buffer) Write(offset int64, data []byte) error {
+	if err := b.enter(); err != nil || len(data) == 0 {
+		return err
+	}
+	if len(data) <= len(b.pinned.staging) {
+		data = b.pinned.staging[:copy(b.pinned.staging[:], data)]
+	}
+	err := b.quick(b.memcpyHtoD, b.at(offset), native.Address(&data[0]), uintptr(len(data)))
+	runtime.KeepAlive(data)
+	// A copy from memory that is not pinned may return before it has arrived.
+	return driver.First(err, b.wait())
+}
+
+func (b *buffer) Read(offset int64, data []byte) error {
+	if err := b.enter(); err != nil || len(data) == 0 {
+		return err
+	}
+	if len(data) > len(b.pinned.staging) {
+		defer runtime.KeepAlive(data)
+		return b.quick(b.memcpyDtoH, native.Address(&data[0]), b.at(offset), uintptr(len(data)))
+	}
+	err := b.quick(b.memcpyDtoH, native.Address(&b.pinned.staging), b.at(offset), uintptr(len(data)))
+	if err == nil {
+		copy(data, b.pinned.staging[:])
+	}
+	return err
+}
+
+func (b *buffer) Fill(offset, bytes int64, word uint32) error {
+	if bytes == 0 {
+		return nil
+	}
+	return driver.First(b.within(b.memsetD32, b.at(offset), uintptr(word), uintptr(bytes/4)), b.wait())
+}
+
+func (b *buffer) Free() error { return b.within(b.memFree, b.base) }

@@ -1,0 +1,55 @@
+package cuda
+
+// Values from cuda.h and cublas_api.h. A test compares each with its header.
+const (
+	cudaSuccess                         = 0
+	cudaErrorOutOfMemory                = 2
+	cudaErrorStubLibrary                = 34
+	cudaErrorDeviceUnavailable          = 46
+	cudaErrorNoDevice                   = 100
+	cudaErrorInvalidDevice              = 101
+	cudaErrorECCUncorrectable           = 214
+	cudaErrorNVLinkUncorrectable        = 220
+	cudaErrorJITCompilerNotFound        = 221
+	cudaErrorUnsupportedPTXVersion      = 222
+	cudaErrorJITCompilationDisabled     = 223
+	cudaErrorContained                  = 226
+	cudaErrorIllegalAddress             = 700
+	cudaErrorLaunchOutOfResources       = 701
+	cudaErrorLaunchTimeout              = 702
+	cudaErrorContextIsDestroyed         = 709
+	cudaErrorAssert                     = 710
+	cudaErrorHardwareStackError         = 714
+	cudaErrorIllegalInstruction         = 715
+	cudaErrorMisalignedAddress          = 716
+	cudaErrorInvalidAddressSpace        = 717
+	cudaErrorInvalidPC                  = 718
+	cudaErrorLaunchFailed               = 719
+	cudaErrorSystemNotReady             = 802
+	cudaErrorSystemDriverMismatch       = 803
+	cudaErrorCompatNotSupportedOnDevice = 804
+
+	cuDeviceAttributeMaxSharedMemoryPerBlockOptin = 97
+	cuDeviceAttributeMultiprocessorCount          = 16
+	cuDeviceAttributeL2CacheSize                  = 38
+	cuDeviceAttributeComputeCapabilityMajor       = 75
+	cuDeviceAttributeComputeCapabilityMinor       = 76
+
+	cuFuncAttributeMaxThreadsPerBlock        = 0
+	cuFuncAttributeSharedSizeBytes           = 1
+	cuFuncAttributeLocalSizeBytes            = 3
+	cuFuncAttributeNumRegs                   = 4
+	cuFuncAttributeMaxDynamicSharedSizeBytes = 8
+
+	cuJITErrorLogBuffer          = 5
+	cuJITErrorLogBufferSizeBytes = 6
+
+	cuMemHostAllocDeviceMap = 2
+	cuEventDefault          = 0
+
+	cublasOpN                   = 0
+	cublasStatusSuccess         = 0
+	cublasStatusAllocFailed     = 3
+	cublasStatusArchMismatch    = 8
+	cublasStatusExecutionFailed = 13
+)

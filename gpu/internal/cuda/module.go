@@ -1,0 +1,182 @@
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/kernels"
+	"github.com/tensortop/tensortop/gpu/internal/native"
+	"github.com/tensortop/tensortop/gpu/internal/nvrtc"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+// Limits that every card since compute capability 3.0 shares.
+const (
+	maxGridYZ = 65535
+	maxBlockZ = 64
+	// plainShared is the shared memory that a block may have without asking.
+	plainShared = 48 << 10
+)
+
+type module struct {
+	*device
+	handle uintptr
+	// symbols maps the entries that the compiler renamed.
+	symbols map[string]string
+}
+
+func (d *device) Builtin(m kernels.Module) (driver.Module, error) {
+	ptx, err := m.PTX()
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := d.load(ptx)
+	if err != nil {
+		return nil, err
+	}
+	return loaded, nil
+}
+
+// load takes a cubin or PTX.
+func (d *device) load(image []byte) (*module, error) {
+	m := &module{device: d, symbols: map[string]string{}}
+	log := make([]byte, 16<<10)
+	options := [...]uint32{cuJITErrorLogBuffer, cuJITErrorLogBufferSizeBytes}
+	values := [...]uintptr{native.Address(&log[0]), uintptr(len(log))}
+	err := d.within(d.moduleLoadDataEx, uintptr(unsafe.Pointer(&m.handle)), uintptr(unsafe.Pointer(native.CString(string(image)))),
+		uintptr(len(options)), uintptr(unsafe.Pointer(&options)), uintptr(unsafe.Pointer(&values)))
+	if words := strings.TrimSpace(native.Text(log)); err != nil && words != "" {
+		err = fmt.Errorf("%w: %s", err, words)
+	}
+	return m, err
+}
+
+func (m *module) Close() error { return m.within(m.moduleUnload, m.handle) }
+
+func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
+	if d.compiler == nil {
+		compiler, err := nvrtc.Load(d.major())
+		if err != nil {
+			return nil, driver.Build{}, err
+		}
+		d.compiler = compiler
+	}
+	code, err := d.compiler.Compile(s, d.info.Capability)
+	if err != nil {
+		return nil, driver.Build{}, err
+	}
+	m, err := d.loadCode(code)
+	if err != nil {
+		return nil, driver.Build{}, err
+	}
+	for i, name := range s.Entries {
+		m.symbols[name] = code.Symbols[i]
+		function, err := m.function(name)
+		if err != nil {
+			return nil, driver.Build{}, errors.Join(err, m.Close())
+		}
+		entry := &code.Entries[i]
+		entry.Registers = d.property(function, cuFuncAttributeNumRegs)
+		entry.SpillBytes = d.property(function, cuFuncAttributeLocalSizeBytes)
+		entry.SharedBytes = d.property(function, cuFuncAttributeSharedSizeBytes)
+	}
+	return m, code.Build, nil
+}
+
+// loadCode prefers the cubin, which loads on a driver of an older minor version
+// than the compiler's, where the PTX does not.
+func (d *device) loadCode(code *nvrtc.Code) (*module, error) {
+	if len(code.Cubin) > 0 {
+		if m, err := d.load(code.Cubin); err == nil {
+			return m, nil
+		}
+	}
+	return d.load([]byte(code.PTX))
+}
+
+// function also loads the code onto the card. Left to the first launch, that
+// would wait for a held stream.
+func (m *module) function(entry string) (uintptr, error) {
+	var function uintptr
+	err := m.within(m.moduleGetFunction, uintptr(unsafe.Pointer(&function)), m.handle, uintptr(unsafe.Pointer(native.CString(cmp.Or(m.symbols[entry], entry)))))
+	return function, err
+}
+
+func (d *device) property(function, which uintptr) int {
+	var value int32
+	if d.funcGetAttribute.Call(uintptr(unsafe.Pointer(&value)), which, function) != cudaSuccess {
+		return -1
+	}
+	return int(value)
+}
+
+type launch struct {
+	*device
+	// call is cuLaunchKernel's arguments. It points to pointers, and they to values.
+	call     []uintptr
+	pointers []*uint64
+	values   []uint64
+}
+
+func (m *module) Bind(entry string, g driver.Geometry, args []driver.Value) (driver.Launch, error) {
+	function, err := m.function(entry)
+	if err != nil {
+		return nil, err
+	}
+	if err := m.admit(function, g); err != nil {
+		return nil, fmt.Errorf("%s: %w", entry, err)
+	}
+	l := &launch{device: m.device, pointers: make([]*uint64, len(args)+1), values: make([]uint64, len(args))}
+	for i, arg := range args {
+		if arg.Size == 0 {
+			return nil, fmt.Errorf("%s: CUDA passes no argument for shared memory; declare it extern __shared__", entry)
+		}
+		// The driver reads each parameter's own size, which is the low bytes.
+		l.values[i], l.pointers[i] = arg.Bits, &l.values[i]
+	}
+	l.call = []uintptr{function, uintptr(g.Grid[0]), uintptr(g.Grid[1]), uintptr(g.Grid[2]), uintptr(g.Block[0]), uintptr(g.Block[1]), uintptr(g.Block[2]),
+		uintptr(g.SharedBytes), defaultStream, native.Address(&l.pointers[0]), 0}
+	return l, nil
+}
+
+// admit words the mistakes that a launch would report as an invalid value, and
+// asks for large shared memory where that is needed.
+func (d *device) admit(function uintptr, g driver.Geometry) error {
+	threads, limit := g.Block[0]*g.Block[1]*g.Block[2], d.property(function, cuFuncAttributeMaxThreadsPerBlock)
+	shared := g.SharedBytes + d.property(function, cuFuncAttributeSharedSizeBytes)
+	sharedLimit := max(plainShared, d.attribute(d.id, cuDeviceAttributeMaxSharedMemoryPerBlockOptin))
+	switch {
+	case threads == 0:
+		return errors.New("CUDA needs the size of a block")
+	case threads > limit:
+		return fmt.Errorf("a block of %d threads is too large; the card, the kernel's registers and its launch bounds allow %d", threads, limit)
+	case g.Block[2] > maxBlockZ:
+		return fmt.Errorf("a block's third size is at most %d, not %d", maxBlockZ, g.Block[2])
+	case g.Grid[0] > math.MaxInt32 || max(g.Grid[1], g.Grid[2]) > maxGridYZ:
+		return fmt.Errorf("a grid of %v is too large; its first size must be below 2^31, and the others at most %d", g.Grid, maxGridYZ)
+	case shared > sharedLimit:
+		return fmt.Errorf("%s of shared memory is too much; a block may have %s", text.Bytes(int64(shared)), text.Bytes(int64(sharedLimit)))
+	case g.SharedBytes > d.property(function, cuFuncAttributeMaxDynamicSharedSizeBytes):
+		return d.call(d.funcSetAttribute, function, cuFuncAttributeMaxDynamicSharedSizeBytes, uintptr(g.SharedBytes))
+	}
+	return nil
+}
+
+func (l *launch) Enqueue() error {
+	status := l.launchKernel.Call(l.call...)
+	runtime.KeepAlive(l)
+	return l.failure(l.launchKernel, status)
+}
+
+func (l *launch) Set(index int, v driver.Value) error {
+	l.values[index] = v.Bits
+	return nil
+}
+
+func (l *launch) Close() error { return nil }

@@ -1,0 +1,44 @@
+package driver
+
+// Source is a user's kernel file. The fields are those of gpu.Source.
+type Source struct {
+	Name, Text                           string
+	IncludeDirs, Flags, Defines, Entries []string
+}
+
+// Build is what a compiler made of a source.
+type Build struct {
+	Entries     []Entry
+	Log, Digest string
+}
+
+// Entry describes a kernel. A figure that the API does not give is -1.
+type Entry struct {
+	// Params is nil if the API does not tell them.
+	Params                             []Param
+	Registers, SpillBytes, SharedBytes int
+}
+
+// Param is the type of a kernel's parameter.
+type Param struct {
+	Class Class
+	// Size is the bytes of a number, or 0 if no number fits.
+	Size int
+}
+
+// Class is a type apart from its size.
+type Class uint8
+
+// The classes. The CUDA driver's signature.h repeats their values.
+const (
+	Opaque Class = iota
+	Pointer
+	Integer
+	Real
+	Local
+)
+
+// CompileError holds the words of a compiler that refused a source.
+type CompileError struct{ Log string }
+
+func (e *CompileError) Error() string { return e.Log }

@@ -1,0 +1,82 @@
+// Package kernels holds the one set of kernel sources that OpenCL and CUDA
+// share, and decides which of them to launch for a case, and how.
+//
+// Start with [Tuning.Plan]. A new op needs its source in src, a planner, and
+// its modules in [Embedded]; go generate then writes their PTX.
+package kernels
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+)
+
+//go:generate go run ./generate ptx
+
+//go:embed src ptx
+var files embed.FS
+
+// Module is one source file built with one set of parameters.
+type Module struct {
+	// Name tells the builds apart, and names the PTX file.
+	Name string
+	// Threads is the size of a group, the same for every launch.
+	Threads int
+
+	file    string
+	defines string
+}
+
+// module takes macros as NAME or NAME=VALUE.
+func module(name, file string, threads int, macros ...string) Module {
+	var defines strings.Builder
+	for _, macro := range append(macros, define("THREADS", threads)) {
+		fmt.Fprintf(&defines, "#define %s\n", strings.Replace(macro, "=", " ", 1))
+	}
+	return Module{name, threads, file, defines.String()}
+}
+
+func define(name string, value any) string { return fmt.Sprintf("%s=%v", name, value) }
+
+// Source returns text that compiles as OpenCL C and as CUDA C++.
+func (m Module) Source() string {
+	source := m.defines
+	for _, name := range []string{"prelude.h", m.file} {
+		body, err := files.ReadFile("src/" + name)
+		if err != nil {
+			panic(err)
+		}
+		source += fmt.Sprintf("#line 1 %q\n%s", name, body)
+	}
+	return source
+}
+
+// PTX returns the module as NVRTC built it. Only the [Embedded] modules have any.
+func (m Module) PTX() ([]byte, error) { return files.ReadFile("ptx/" + m.Name + ".ptx") }
+
+// Hold is the CUDA kernel that keeps a stream waiting. Its entry has the module's name.
+func Hold() Module { return module("hold", "hold.h", 1) }
+
+// Embedded lists every module that a CUDA device may be asked to load.
+func Embedded() []Module {
+	t := ForNVIDIA(1)
+	modules := []Module{Hold(), t.probeModule(), t.activationModule("copy")}
+	for _, name := range activations() {
+		modules = append(modules, t.activationModule(name))
+	}
+	for _, name := range distributions() {
+		modules = append(modules, t.randomModule(name))
+	}
+	for _, aligned := range []bool{true, false} {
+		for _, tile := range t.tiles {
+			modules = append(modules, tile.module(aligned))
+		}
+		for _, name := range rowwiseOps() {
+			modules = append(modules, t.rowwiseModule(name, aligned))
+		}
+	}
+	for _, argmin := range []bool{false, true} {
+		modules = append(modules, t.reduceModule(argmin, 4, true), t.reduceModule(argmin, 4, false), t.reduceModule(argmin, 1, false))
+	}
+	return modules
+}

@@ -1,0 +1,36 @@
+// y = FUNCTION(x). Each thread takes QUADS quads, and loads all before it uses any.
+
+DEVICE floats op_copy(floats x) { return x; }
+
+// Unlike fmax, a comparison lets NaN through.
+DEVICE floats op_relu(floats x) { return x < 0.0f ? (floats)0.0f : x; }
+
+DEVICE floats op_sigmoid(floats x) { return 1.0f / (1.0f + exp(-x)); }
+
+// Some devices' tanh overflows to NaN above 44. In float32 it is 1 from 10 on.
+DEVICE floats op_tanh(floats x) {
+  x = x > 10.0f ? (floats)10.0f : x;
+  return tanh(x < -10.0f ? (floats)-10.0f : x);
+}
+
+DEVICE floats op_gelu(floats x) { return 0.5f * x * (1.0f + erf(x * 0.70710678f)); }
+
+// (1 + tanh u) / 2 is sigmoid(2u), which does not cancel.
+DEVICE floats op_gelu_tanh(floats x) { return x * op_sigmoid(x * (1.59576912f + 0.0713548163f * x * x)); }
+
+KERNEL(4) activation(GLOBAL const float *restrict x, GLOBAL float *restrict y, i64 n) {
+  const i64 start = (i64)GROUP * (4 * THREADS * QUADS);
+  x += start;
+  y += start;
+  if (n - start >= 4 * THREADS * QUADS) {
+    float4 v[QUADS];
+    UNROLL for (int i = 0; i < QUADS; i++) v[i] = load_whole(x + 4 * THREAD + 4 * THREADS * i);
+    UNROLL for (int i = 0; i < QUADS; i++) store_whole(y + 4 * THREAD + 4 * THREADS * i, EACH(FUNCTION, v[i]));
+    return;
+  }
+  const int left = (int)(n - start);
+  ROLLED for (int at = 4 * THREAD; at < left; at += 4 * THREADS) {
+    const float4 v = load_part(x + at, left - at, 0.0f);
+    store_part(y + at, left - at, EACH(FUNCTION, v));
+  }
+}

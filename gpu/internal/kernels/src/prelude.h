@@ -1,0 +1,93 @@
+// The dialect that every kernel is written in: C that compiles as OpenCL C 1.2
+// and as CUDA C++. A quad is four neighbouring floats, moved as 16 bytes.
+
+#ifdef __OPENCL_VERSION__
+
+#define KERNEL(resident) __kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void
+#define DEVICE static inline __attribute__((always_inline))
+#define GLOBAL __global
+#define LOCAL __local
+#define SHARED(type, name) __local type name __attribute__((aligned(16)))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define THREAD ((u32)get_local_id(0))
+#define GROUP ((u32)get_group_id(0))
+#define QUAD(x, y, z, w) ((float4)(x, y, z, w))
+
+typedef uint u32;
+typedef long i64;
+typedef ulong u64;
+
+// EACH applies a function of `floats` to every element of a quad.
+typedef float4 floats;
+#define EACH(function, v) function(v)
+
+#else
+
+// resident is the number of groups that must fit a multiprocessor's registers.
+#define KERNEL(resident) extern "C" __global__ __launch_bounds__(THREADS, resident) void
+#define DEVICE static __device__ __forceinline__
+#define GLOBAL
+#define LOCAL
+#define SHARED(type, name) __shared__ __align__(16) type name
+#define BARRIER() __syncthreads()
+#define THREAD threadIdx.x
+#define GROUP blockIdx.x
+#define QUAD make_float4
+#define restrict __restrict__
+#define INFINITY __int_as_float(0x7f800000)
+#define sinpi sinpif
+#define cospi cospif
+#define rsqrt rsqrtf
+
+typedef unsigned u32;
+typedef long long i64;
+typedef unsigned long long u64;
+
+typedef float floats;
+#define EACH(function, v) QUAD(function(v.x), function(v.y), function(v.z), function(v.w))
+
+DEVICE float4 operator+(float4 a, float4 b) { return QUAD(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w); }
+DEVICE float4 operator-(float4 a, float4 b) { return QUAD(a.x - b.x, a.y - b.y, a.z - b.z, a.w - b.w); }
+DEVICE float4 operator*(float4 a, float4 b) { return QUAD(a.x * b.x, a.y * b.y, a.z * b.z, a.w * b.w); }
+DEVICE float4 fma(float4 a, float4 b, float4 c) {
+  return QUAD(fmaf(a.x, b.x, c.x), fmaf(a.y, b.y, c.y), fmaf(a.z, b.z, c.z), fmaf(a.w, b.w, c.w));
+}
+
+#endif
+
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+DEVICE float4 splat(float v) { return QUAD(v, v, v, v); }
+DEVICE float total(float4 v) { return (v.x + v.y) + (v.z + v.w); }
+
+DEVICE float4 load_whole(GLOBAL const float *p) { return *(GLOBAL const float4 *)p; }
+DEVICE void store_whole(GLOBAL float *p, float4 v) { *(GLOBAL float4 *)p = v; }
+
+// load_part and store_part touch only the first count floats, at any address.
+DEVICE float4 load_part(GLOBAL const float *p, int count, float fill) {
+  return QUAD(count > 0 ? p[0] : fill, count > 1 ? p[1] : fill, count > 2 ? p[2] : fill, count > 3 ? p[3] : fill);
+}
+
+DEVICE void store_part(GLOBAL float *p, int count, float4 v) {
+  if (count > 0) p[0] = v.x;
+  if (count > 1) p[1] = v.y;
+  if (count > 2) p[2] = v.z;
+  if (count > 3) p[3] = v.w;
+}
+
+// ALIGNED promises that every row is a whole number of quads.
+#ifdef ALIGNED
+DEVICE float4 load_quad(GLOBAL const float *p, int count, float fill) {
+  float4 v = splat(fill);
+  if (count > 0) v = load_whole(p);
+  return v;
+}
+
+DEVICE void store_quad(GLOBAL float *p, int count, float4 v) {
+  if (count > 0) store_whole(p, v);
+}
+#else
+#define load_quad load_part
+#define store_quad store_part
+#endif

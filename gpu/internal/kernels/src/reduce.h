@@ -1,0 +1,138 @@
+// The sum, or with ARGMIN the first minimum, along the middle axis of
+// x[outer][len][inner], where one load takes WIDTH floats. With ALONG those lie
+// along the axis itself, and otherwise across it; len or inner counts loads.
+//
+// The axis is cut into parts of span loads, and y is [outer][parts][inner]. A
+// slot is one load's worth of y. 2^lanes_log threads share a slot, and runs of
+// 2^run_log neighbouring threads take neighbouring slots, so reads coalesce.
+
+#ifdef ALONG
+#define RESULTS 1
+#else
+#define RESULTS WIDTH
+#endif
+
+// The loads that a thread has in flight.
+#define BATCH (WIDTH == 1 ? 8 : 4)
+
+#ifdef ARGMIN
+
+// If nothing is less than infinity, index 0 is the right answer.
+#define NOTHING INFINITY
+
+// take meets values in the order of their indices, so a tie keeps the first.
+DEVICE void take(float *best, int *where, float v, int at) {
+  const bool better = !(v >= *best) & (*best == *best);
+  *best = better ? v : *best;
+  *where = better ? at : *where;
+}
+
+DEVICE void merge(float *best, int *where, float v, int at) {
+  const bool tie = (v == *best) | ((v != v) & (*best != *best));
+  take(best, where, v, at);
+  *where = tie ? min(at, *where) : *where;
+}
+
+#else
+
+#define NOTHING 0.0f
+DEVICE void take(float *sum, int *where, float v, int at) { *sum += v; }
+#define merge take
+
+#endif
+
+DEVICE void load(float *v, GLOBAL const float *p) {
+#if WIDTH == 1
+  v[0] = *p;
+#else
+  UNROLL for (int j = 0; j < WIDTH; j += 4) {
+    const float4 quad = load_whole(p + j);
+    v[j] = quad.x, v[j + 1] = quad.y, v[j + 2] = quad.z, v[j + 3] = quad.w;
+  }
+#endif
+}
+
+// A later pass of argmin reduces the `least` of the pass before, and looks its
+// answers up in that pass's y, which it gets as `origin`.
+KERNEL(4) reduce(GLOBAL const float *restrict x,
+#ifdef ARGMIN
+                 GLOBAL int *restrict y, GLOBAL float *restrict least, GLOBAL const int *restrict origin, int later,
+#else
+                 GLOBAL float *restrict y,
+#endif
+                 u32 slots, i64 len, u32 inner, u32 parts, int span, int lanes_log, int run_log) {
+  SHARED(float, values[RESULTS * THREADS]);
+#ifdef ARGMIN
+  SHARED(int, places[RESULTS * THREADS]);
+#endif
+#ifdef ALONG
+  inner = 1, run_log = 0;
+#endif
+  const int lanes = 1 << lanes_log, lane = THREAD >> run_log & (lanes - 1);
+  const u32 slot = GROUP * (THREADS >> lanes_log) + (THREAD >> (run_log + lanes_log) << run_log) + (THREAD & ((1 << run_log) - 1));
+  const u32 piece = slot / inner, outer = parts == 1 ? piece : piece / parts;
+  const i64 first = (i64)(piece - outer * parts) * span;
+  const i64 base = ((i64)outer * len * inner + (slot - piece * inner)) * WIDTH;
+  const int count = slot < slots ? (int)min((i64)span, len - first) : 0;
+
+  float value[WIDTH];
+  int place[WIDTH];
+  UNROLL for (int j = 0; j < WIDTH; j++) value[j] = NOTHING, place[j] = 0;
+
+  GLOBAL const float *from = x + base + (first + lane) * inner * WIDTH;
+  const i64 stride = (i64)lanes * inner * WIDTH;
+  int i = lane;
+  ROLLED for (; i + (BATCH - 1) * lanes < count; i += BATCH * lanes) {
+    float v[BATCH][WIDTH];
+    UNROLL for (int b = 0; b < BATCH; b++, from += stride) load(v[b], from);
+    UNROLL for (int b = 0; b < BATCH; b++) {
+      UNROLL for (int j = 0; j < WIDTH; j++) take(&value[j], &place[j], v[b][j], (int)first + i + b * lanes);
+    }
+  }
+  ROLLED for (; i < count; i += lanes, from += stride) {
+    float v[WIDTH];
+    load(v, from);
+    UNROLL for (int j = 0; j < WIDTH; j++) take(&value[j], &place[j], v[j], (int)first + i);
+  }
+
+#ifdef ALONG
+  place[0] *= WIDTH;
+  UNROLL for (int j = 1; j < WIDTH; j++) merge(&value[0], &place[0], value[j], place[j] * WIDTH + j);
+#endif
+
+  // A tree: the upper half of the lanes hands down to the lower. Each lane
+  // writes once, so one barrier a level is enough.
+  ROLLED for (int kept = lanes / 2; kept > 0; kept /= 2) {
+    if (lane >= kept && lane < 2 * kept) {
+      UNROLL for (int j = 0; j < RESULTS; j++) {
+        values[j * THREADS + THREAD] = value[j];
+#ifdef ARGMIN
+        places[j * THREADS + THREAD] = place[j];
+#endif
+      }
+    }
+    BARRIER();
+    if (lane < kept) {
+      UNROLL for (int j = 0; j < RESULTS; j++) {
+        const int partner = j * THREADS + THREAD + (kept << run_log);
+#ifdef ARGMIN
+        merge(&value[j], &place[j], values[partner], places[partner]);
+#else
+        value[j] += values[partner];
+#endif
+      }
+    }
+  }
+
+  if (lane == 0 && slot < slots) {
+    UNROLL for (int j = 0; j < RESULTS; j++) {
+      const i64 to = (i64)slot * RESULTS + j;
+#ifdef ARGMIN
+      y[to] = later ? origin[base + (i64)place[j] * inner * RESULTS + j] : place[j];
+      if (parts > 1) least[to] = value[j];
+#else
+      y[to] = value[j];
+#endif
+    }
+  }
+}

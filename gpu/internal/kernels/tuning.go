@@ -1,0 +1,49 @@
+package kernels
+
+import "math/bits"
+
+// Tuning is the parameters that suit one device.
+type Tuning struct {
+	// units counts multiprocessors, or a processor's threads.
+	units int
+	// threads is the size of a group, outside matmul.
+	threads int
+	// quads is what one thread of an elementwise kernel handles.
+	quads int
+	// tiles are matmul's choices.
+	tiles []tile
+	// serial says that a group's threads run one after another, as on a
+	// processor. Each should then stream through memory alone.
+	serial bool
+}
+
+// ForNVIDIA tunes for NVIDIA cards, whose threads may each hold 255 registers.
+func ForNVIDIA(units int) Tuning {
+	t := ForGPU(units, 256)
+	t.tiles = append(t.tiles, tile{rows: 16, cols: 8, depth: 8, resident: 2, speed: 1})
+	return t
+}
+
+// ForGPU tunes for any graphics card whose groups may have that many threads.
+func ForGPU(units, groupLimit int) Tuning {
+	return Tuning{units: units, threads: min(256, floorPower(groupLimit)), quads: 2, tiles: []tile{
+		{rows: 4, cols: 4, depth: 32, resident: 4, speed: 0.55},
+		{rows: 8, cols: 8, depth: 16, resident: 3, speed: 0.9},
+	}}
+}
+
+// ForProcessor tunes for OpenCL on a CPU.
+func ForProcessor(units, groupLimit int) Tuning {
+	return Tuning{units: units, threads: min(64, floorPower(groupLimit)), quads: 4, serial: true, tiles: []tile{
+		{rows: 4, cols: 4, depth: 32, resident: 1, speed: 1},
+	}}
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// floorPower returns the largest power of two up to n, and 1 for less.
+func floorPower(n int) int { return 1 << log2(n) }
+
+func ceilPower(n int) int { return floorPower(2*n - 1) }
+
+func log2(n int) int { return bits.Len(uint(max(n, 1))) - 1 }

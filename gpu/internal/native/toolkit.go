@@ -1,0 +1,122 @@
+package native
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+)
+
+// The major versions of the CUDA toolkit whose libraries can be used.
+const oldestToolkit, newestToolkit = 12, 13
+
+// ToolkitLibrary names one library of NVIDIA's CUDA toolkit.
+type ToolkitLibrary struct {
+	// Unix and Windows are file names, with %d for the major version.
+	Unix, Windows string
+	// UnixHelper and WindowsHelper match the library that this one expects the
+	// system's loader to find. It is loaded first, from the same folder.
+	UnixHelper, WindowsHelper string
+}
+
+// Open loads the newest version up to the driver's own major, or up to any with 0.
+// It asks the system's loader, then looks where the toolkit, conda and pip install.
+func (l ToolkitLibrary) Open(driverMajor int) (*Library, error) {
+	file, helper := l.Unix, l.UnixHelper
+	if runtime.GOOS == "windows" {
+		file, helper = l.Windows, l.WindowsHelper
+	}
+	newest := newestToolkit
+	if driverMajor > 0 {
+		newest = driverMajor
+	}
+	var names []string
+	for major := newest; major >= oldestToolkit; major-- {
+		names = append(names, fmt.Sprintf(file, major))
+	}
+	lib, err := Open(names...)
+	if err == nil {
+		return lib, nil
+	}
+	for _, dir := range toolkitDirs() {
+		for _, name := range names {
+			path := filepath.Join(dir, name)
+			if _, missing := os.Stat(path); missing != nil {
+				continue
+			}
+			for _, helperPath := range matches(dir, helper) {
+				_, _ = Open(helperPath) // If it was needed, the library itself will say so.
+			}
+			if lib, err = Open(path); err == nil {
+				return lib, nil
+			}
+		}
+	}
+	return nil, err
+}
+
+// ToolkitIncludes returns the folders of headers that were installed along with a library.
+func ToolkitIncludes(lib *Library) []string {
+	roots := toolkitRoots()
+	if filepath.IsAbs(lib.Path) {
+		above := filepath.Dir(filepath.Dir(lib.Path))
+		roots = slices.Insert(roots, 0, above, filepath.Join(filepath.Dir(above), "cuda_runtime"))
+	}
+	for _, root := range roots {
+		for _, pattern := range []string{"include/cuda_fp16.h", "targets/*/include/cuda_fp16.h"} {
+			if headers := matches(root, pattern); len(headers) > 0 {
+				dir := filepath.Dir(headers[0])
+				return append([]string{dir}, matches(dir, "cccl")...)
+			}
+		}
+	}
+	return nil
+}
+
+// toolkitRoots lists installation prefixes, those that the user chose first.
+func toolkitRoots() []string {
+	var roots []string
+	for _, name := range []string{"CUDA_HOME", "CUDA_PATH", "VIRTUAL_ENV", "CONDA_PREFIX"} {
+		if root := os.Getenv(name); filepath.IsAbs(root) {
+			roots = append(roots, root)
+		}
+	}
+	for _, program := range []string{"nvcc", "python3", "python"} {
+		if path, err := exec.LookPath(program); err == nil {
+			roots = append(roots, filepath.Dir(filepath.Dir(path)), filepath.Dir(path))
+		}
+	}
+	if home, err := os.UserHomeDir(); err == nil {
+		roots = append(roots, filepath.Join(home, ".local"))
+	}
+	if runtime.GOOS == "windows" {
+		return roots
+	}
+	return slices.Concat(roots, matches("/usr/local", "cuda*"), []string{"/opt/cuda", "/opt/conda", "/usr/local"})
+}
+
+func toolkitDirs() []string {
+	patterns := []string{"lib64", "lib", "lib*/python3*/*-packages/nvidia/*/lib"}
+	if runtime.GOOS == "windows" {
+		patterns = []string{"bin/x64", "bin", "Library/bin", "Lib/site-packages/torch/lib", "Lib/site-packages/nvidia/*/bin", "Lib/site-packages/nvidia/*/bin/x86_64"}
+	}
+	var dirs []string
+	for _, root := range toolkitRoots() {
+		for _, pattern := range patterns {
+			dirs = append(dirs, matches(root, pattern)...)
+		}
+	}
+	return dirs
+}
+
+// matches globs below a folder whose own name is taken literally.
+func matches(dir, pattern string) []string {
+	paths, _ := fs.Glob(os.DirFS(dir), pattern) // Only a malformed pattern is an error.
+	for i, path := range paths {
+		paths[i] = filepath.Join(dir, path)
+	}
+	return paths
+}

@@ -1,0 +1,162 @@
+// Package nvrtc compiles CUDA C++ with NVIDIA's run-time compiler, which needs
+// no card. Start with [Load].
+package nvrtc
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unsafe"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/native"
+)
+
+// Values from nvrtc.h. A test compares each with the header.
+const (
+	nvrtcSuccess            = 0
+	nvrtcErrorInvalidOption = 5
+	nvrtcErrorCompilation   = 6
+)
+
+// ErrMissing says that there is no NVRTC that suits the driver.
+var ErrMissing = errors.New("NVRTC was not found")
+
+// Compiler is the loaded library.
+type Compiler struct {
+	version, archCount, archs, create, destroy, compile, addName, loweredName native.Func
+	log, ptx, cubin                                                           output
+
+	includes []string
+}
+
+// output is a pair of functions that give something's size, and then the thing.
+type output struct{ size, get native.Func }
+
+// Load finds a compiler whose code a driver of that major version can load, or any with 0.
+func Load(driverMajor int) (*Compiler, error) {
+	lib, err := native.ToolkitLibrary{
+		Unix: "libnvrtc.so.%d", UnixHelper: "libnvrtc-builtins.so.*",
+		Windows: "nvrtc64_%d0_0.dll", WindowsHelper: "nvrtc-builtins64_*.dll",
+	}.Open(driverMajor)
+	if err != nil {
+		return nil, fmt.Errorf("%w, and .cu files need it; install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", ErrMissing)
+	}
+	c := &Compiler{
+		version:     lib.Need("nvrtcVersion"),
+		archCount:   lib.Need("nvrtcGetNumSupportedArchs"),
+		archs:       lib.Need("nvrtcGetSupportedArchs"),
+		create:      lib.Need("nvrtcCreateProgram"),
+		destroy:     lib.Need("nvrtcDestroyProgram"),
+		compile:     lib.Need("nvrtcCompileProgram"),
+		addName:     lib.Need("nvrtcAddNameExpression"),
+		loweredName: lib.Need("nvrtcGetLoweredName"),
+		log:         output{lib.Need("nvrtcGetProgramLogSize"), lib.Need("nvrtcGetProgramLog")},
+		ptx:         output{lib.Need("nvrtcGetPTXSize"), lib.Need("nvrtcGetPTX")},
+		cubin:       output{lib.Need("nvrtcGetCUBINSize"), lib.Need("nvrtcGetCUBIN")},
+		includes:    native.ToolkitIncludes(lib),
+	}
+	return c, lib.Complete()
+}
+
+// Version is such as "12.0".
+func (c *Compiler) Version() string {
+	var major, minor int32
+	c.version.Call(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
+	return fmt.Sprintf("%d.%d", major, minor)
+}
+
+// architecture picks a card's own code, or else PTX for the newest older card.
+func (c *Compiler) architecture(capability int) (string, error) {
+	var count int32
+	c.archCount.Call(uintptr(unsafe.Pointer(&count)))
+	known := make([]int32, count+1)
+	c.archs.Call(uintptr(unsafe.Pointer(&known[0])))
+	older := slices.DeleteFunc(known[:count], func(arch int32) bool { return int(arch) > capability })
+	if len(older) == 0 {
+		return "", fmt.Errorf("NVRTC %s is too new for a card of compute capability %d.%d; install version 12", c.Version(), capability/10, capability%10)
+	}
+	if newest := int(slices.Max(older)); newest < capability {
+		return fmt.Sprintf("compute_%d", newest), nil
+	}
+	return fmt.Sprintf("sm_%d", capability), nil
+}
+
+// job is one run of the compiler.
+type job struct {
+	name, text     string
+	headers        map[string]string
+	options, names []string
+}
+
+// result holds each of a job's names as the code knows it.
+type result struct {
+	ptx, log string
+	cubin    []byte
+	symbols  []string
+}
+
+//go:uintptrescapes
+func call(f native.Func, args ...uintptr) error {
+	if status := f.Call(args...); status != nvrtcSuccess {
+		return fmt.Errorf("NVRTC error %d in %s", status, f.Name)
+	}
+	return nil
+}
+
+func (c *Compiler) run(j job) (r result, err error) {
+	var headerNames, headerTexts []string
+	for _, name := range slices.Sorted(maps.Keys(j.headers)) {
+		headerNames, headerTexts = append(headerNames, name), append(headerTexts, j.headers[name])
+	}
+	var program uintptr
+	if err := call(c.create, uintptr(unsafe.Pointer(&program)), uintptr(unsafe.Pointer(native.CString(j.text))), uintptr(unsafe.Pointer(native.CString(j.name))),
+		uintptr(len(headerNames)), uintptr(unsafe.Pointer(native.CStrings(headerTexts))), uintptr(unsafe.Pointer(native.CStrings(headerNames)))); err != nil {
+		return r, err
+	}
+	defer func() { err = errors.Join(err, call(c.destroy, uintptr(unsafe.Pointer(&program)))) }()
+	for _, name := range j.names {
+		if err := call(c.addName, program, uintptr(unsafe.Pointer(native.CString(name)))); err != nil {
+			return r, err
+		}
+	}
+	status := c.compile.Call(program, uintptr(len(j.options)), uintptr(unsafe.Pointer(native.CStrings(j.options))))
+	r.log = strings.TrimSpace(native.Text(c.log.read(program)))
+	switch status {
+	case nvrtcSuccess:
+	case nvrtcErrorCompilation, nvrtcErrorInvalidOption:
+		return r, &driver.CompileError{Log: r.log}
+	default:
+		return r, fmt.Errorf("NVRTC error %d in %s: %s", status, c.compile.Name, r.log)
+	}
+	r.ptx, r.cubin = native.Text(c.ptx.read(program)), c.cubin.read(program)
+	for _, name := range j.names {
+		var symbol *byte
+		if err := call(c.loweredName, program, uintptr(unsafe.Pointer(native.CString(name))), uintptr(unsafe.Pointer(&symbol))); err != nil {
+			return r, err
+		}
+		r.symbols = append(r.symbols, native.GoString(symbol))
+	}
+	return r, nil
+}
+
+func (o output) read(program uintptr) []byte {
+	var size uintptr
+	if call(o.size, program, uintptr(unsafe.Pointer(&size))) != nil || size == 0 {
+		return nil
+	}
+	data := make([]byte, size)
+	if call(o.get, program, uintptr(unsafe.Pointer(&data[0]))) != nil {
+		return nil
+	}
+	return data
+}
+
+// PortablePTX builds a source for the oldest card that CUDA 12 knows. Any later
+// driver translates that for its own card.
+func (c *Compiler) PortablePTX(name, text string) (string, error) {
+	r, err := c.run(job{name: name, text: text, options: []string{"--gpu-architecture=compute_50"}})
+	return r.ptx, err
+}

@@ -1,0 +1,116 @@
+package nvrtc
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+)
+
+var (
+	//go:embed include/standard.h
+	standardHeader string
+	//go:embed include/signature.h
+	signatureHeader string
+)
+
+// standIns are the headers that a kernel's file includes for its host code, or for what standard.h has.
+const standIns = `algorithm array cassert cfloat chrono climits cmath cstddef cstdint cstdio cstdlib cstring ctime
+	fstream functional iomanip iostream limits memory numeric random sstream stdexcept string utility vector
+	assert.h float.h inttypes.h limits.h math.h stdbool.h stddef.h stdint.h stdio.h stdlib.h string.h time.h unistd.h sys/time.h
+	cublas_v2.h cuda.h cuda_runtime.h cuda_runtime_api.h device_launch_parameters.h math_constants.h`
+
+// Code is a user's file, built.
+type Code struct {
+	driver.Build
+	// Cubin is empty when the compiler does not know the card.
+	Cubin []byte
+	PTX   string
+	// Symbols are the entries' names in the code.
+	Symbols []string
+}
+
+var (
+	architectureFlag = regexp.MustCompile(`^(-arch|--gpu-architecture)\b`)
+	// hostFlag matches what people give nvcc, and NVRTC refuses. It always optimises.
+	hostFlag = regexp.MustCompile(`^(-O[1-3]|-lm|--expt-relaxed-constexpr)$`)
+)
+
+// Compile builds a user's file for a compute capability, such as 90.
+func (c *Compiler) Compile(s driver.Source, capability int) (*Code, error) {
+	j := job{name: s.Name, text: s.Text, names: slices.Clone(s.Entries),
+		headers: map[string]string{"tensortop.h": standardHeader + signatureHeader},
+		options: []string{"--pre-include=tensortop.h", "--device-as-default-execution-space"}}
+	for _, name := range strings.Fields(standIns) {
+		j.headers[name] = "\n"
+	}
+	if !slices.ContainsFunc(s.Flags, architectureFlag.MatchString) {
+		arch, err := c.architecture(capability)
+		if err != nil {
+			return nil, err
+		}
+		j.options = append(j.options, "--gpu-architecture="+arch)
+	}
+	for _, dir := range slices.Concat(s.IncludeDirs, c.includes) {
+		j.options = append(j.options, "--include-path="+dir)
+	}
+	for _, macro := range s.Defines {
+		j.options = append(j.options, "--define-macro="+macro)
+	}
+	j.options = append(j.options, slices.DeleteFunc(slices.Clone(s.Flags), hostFlag.MatchString)...)
+
+	asking := j
+	for _, entry := range s.Entries {
+		asking.names = append(asking.names, fmt.Sprintf("tensortop::signature<tensortop::types<decltype(%s)>::list>", entry))
+	}
+	r, err := c.run(asking)
+	if err != nil && len(s.Entries) > 0 {
+		// The question about parameters must not add to the user's errors, or be one.
+		r, err = c.run(j)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newCode(r, s.Entries)
+}
+
+func newCode(r result, entries []string) (*Code, error) {
+	code := &Code{Cubin: r.cubin, PTX: r.ptx, Symbols: r.symbols[:len(entries)]}
+	code.Log, code.Digest = r.log, digest(r)
+	for i, name := range entries {
+		if !strings.Contains(r.ptx, ".entry "+r.symbols[i]+"(") {
+			return nil, &driver.CompileError{Log: name + " is not a __global__ function that the file defines"}
+		}
+		entry := driver.Entry{Registers: -1, SpillBytes: -1, SharedBytes: -1}
+		if len(r.symbols) > len(entries) {
+			entry.Params = params(r.symbols[len(entries)+i])
+		}
+		code.Entries = append(code.Entries, entry)
+	}
+	return code, nil
+}
+
+// digest prefers the cubin, which also shows the assembler's flags.
+func digest(r result) string {
+	if len(r.cubin) > 0 {
+		return fmt.Sprintf("%x", sha256.Sum256(r.cubin))
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.ptx)))
+}
+
+var mangledInt = regexp.MustCompile(`Li(\d+)E`)
+
+// params reads the numbers that signature.h puts in a mangled name.
+func params(symbol string) []driver.Param {
+	list := []driver.Param{}
+	for _, match := range mangledInt.FindAllStringSubmatch(symbol, -1) {
+		code, _ := strconv.Atoi(match[1])
+		list = append(list, driver.Param{Class: driver.Class(code / 100), Size: code % 100})
+	}
+	return list
+}

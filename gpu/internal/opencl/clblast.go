@@ -1,0 +1,87 @@
+package opencl
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/native"
+)
+
+// Values from clblast_c.h.
+const (
+	clblastLayoutRowMajor = 101
+	clblastTransposeNo    = 111
+)
+
+type clblast struct {
+	*device
+	sgemm, clearCache native.Func
+}
+
+func clblastNames() []string {
+	switch runtime.GOOS {
+	case "windows":
+		return []string{"clblast.dll"}
+	case "darwin":
+		return []string{"libclblast.dylib", "/opt/homebrew/lib/libclblast.dylib", "/usr/local/lib/libclblast.dylib"}
+	}
+	return []string{"libclblast.so.1", "libclblast.so"}
+}
+
+func (cl *api) BLAS() (driver.BLAS, error) {
+	const fix = "install CLBlast (libclblast1 on Debian, clblast in Homebrew and conda-forge)"
+	lib, err := native.Open(clblastNames()...)
+	if err != nil {
+		return nil, &driver.Absent{Reason: "CLBlast is not installed", Fix: fix}
+	}
+	blas := clblast{sgemm: lib.Need("CLBlastSgemm"), clearCache: lib.Need("CLBlastClearCache")}
+	if err := lib.Complete(); err != nil {
+		return nil, &driver.Absent{Reason: err.Error(), Fix: fix}
+	}
+	return blas, nil
+}
+
+func (clblast) Name() string { return "CLBlast" }
+
+func (blas clblast) Open(d driver.Device) (driver.Multiplier, error) {
+	blas.device = d.(*device)
+	return blas, nil
+}
+
+// Close drops the programs that CLBlast keeps for the context.
+func (blas clblast) Close() error { return call(blas.clearCache) }
+
+func (blas clblast) Matmul(a, b, c driver.Buffer, m, k, n int) driver.Work {
+	// Floats among the arguments need purego's slower path, which allocates a little.
+	var sgemm func(layout, aTranspose, bTranspose int32, m, n, k int, alpha float32,
+		a uintptr, aOffset, aPitch int, b uintptr, bOffset, bPitch int, beta float32,
+		c uintptr, cOffset, cPitch int, queue *uintptr, event uintptr) int32
+	purego.RegisterFunc(&sgemm, blas.sgemm.Address)
+	return driver.Work{Waits: true, Enqueue: func() error {
+		if err := blas.markStart(); err != nil {
+			return err
+		}
+		status := sgemm(clblastLayoutRowMajor, clblastTransposeNo, clblastTransposeNo, m, n, k, 1,
+			a.Handle(), 0, k, b.Handle(), 0, n, 0, c.Handle(), 0, n, &blas.queue, blas.eventSlot())
+		blas.keepEvent()
+		// CLBlast passes OpenCL's statuses on, and counts its own down from -1007.
+		if status < -1000 {
+			return fmt.Errorf("CLBlast error %d in %s", status, blas.sgemm.Name)
+		}
+		return failure(blas.sgemm, status)
+	}}
+}
+
+// markStart stands in for the first kernel's event, as CLBlast gives only the last one's.
+func (d *device) markStart() error {
+	if !d.tracing || d.first != 0 {
+		return nil
+	}
+	d.firstEdge = clProfilingCommandEnd
+	status := d.quick(d.enqueueMarkerWithWaitList, d.queue, 0, 0, d.eventSlot())
+	d.keepEvent()
+	return failure(d.enqueueMarkerWithWaitList, status)
+}

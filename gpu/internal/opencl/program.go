@@ -1,0 +1,193 @@
+package opencl
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/kernels"
+	"github.com/tensortop/tensortop/gpu/internal/native"
+)
+
+type program struct {
+	*device
+	handle uintptr
+}
+
+func (d *device) Builtin(m kernels.Module) (driver.Module, error) {
+	p, _, err := d.build(m.Source(), "-cl-std=CL1.2 -w")
+	if err != nil {
+		return nil, fmt.Errorf("the OpenCL driver could not build the %s kernel: %w", m.Name, err)
+	}
+	return p, nil
+}
+
+func (d *device) build(source, options string) (*program, string, error) {
+	var status int32
+	handle := d.createProgramWithSource.Handle(d.context, 1, uintptr(unsafe.Pointer(native.CStrings([]string{source}))), 0, uintptr(unsafe.Pointer(&status)))
+	if err := failure(d.createProgramWithSource, status); err != nil {
+		return nil, "", err
+	}
+	p := &program{d, handle}
+	status = d.buildProgram.Call(handle, 1, uintptr(unsafe.Pointer(&d.id)), uintptr(unsafe.Pointer(native.CString(options))), 0, 0)
+	log := ask(d.getProgramBuildInfo, handle, d.id).text(clProgramBuildLog)
+	err := failure(d.buildProgram, status)
+	switch status {
+	case clSuccess:
+		return p, log, nil
+	case clBuildProgramFailure:
+		err = &driver.CompileError{Log: log}
+	case clInvalidBuildOptions:
+		err = &driver.CompileError{Log: strings.TrimSpace("the OpenCL compiler does not accept these flags: " + options + "\n" + log)}
+	}
+	return nil, "", errors.Join(err, p.Close())
+}
+
+func (p *program) Close() error { return call(p.releaseProgram, p.handle) }
+
+func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
+	p, log, err := d.build(userText(s), d.userOptions(s))
+	if err != nil {
+		return nil, driver.Build{}, err
+	}
+	build := driver.Build{Log: strings.TrimSpace(resourceLine.ReplaceAllString(log, "")), Digest: p.digest()}
+	for _, name := range s.Entries {
+		entry, err := p.describe(name, log)
+		if err != nil {
+			return nil, driver.Build{}, errors.Join(err, p.Close())
+		}
+		build.Entries = append(build.Entries, entry)
+	}
+	return p, build, nil
+}
+
+// userText puts the macros in the text, where a value may hold spaces.
+func userText(s driver.Source) string {
+	var text strings.Builder
+	if strings.Contains(s.Text, "include") {
+		// NVIDIA's cache of builds looks at this text alone, and would miss a changed header.
+		fmt.Fprintf(&text, "// %s\n", rand.Text())
+	}
+	for _, macro := range s.Defines {
+		name, value, valued := strings.Cut(macro, "=")
+		if !valued {
+			value = "1"
+		}
+		fmt.Fprintf(&text, "#define %s %s\n", name, value)
+	}
+	fmt.Fprintf(&text, "#line 1 %s\n%s\n", strconv.Quote(s.Name), s.Text)
+	return text.String()
+}
+
+func (d *device) userOptions(s driver.Source) string {
+	options := []string{"-cl-kernel-arg-info"}
+	if d.nvidia {
+		options = append(options, "-cl-nv-verbose")
+	}
+	for _, dir := range s.IncludeDirs {
+		options = append(options, "-I", dir)
+	}
+	options = append(options, s.Flags...)
+	for i, option := range options {
+		if strings.Contains(option, " ") {
+			options[i] = `"` + option + `"`
+		}
+	}
+	return strings.Join(options, " ")
+}
+
+// digest is empty if the driver keeps its binary to itself.
+func (p *program) digest() string {
+	size := fixed[uintptr](ask(p.getProgramInfo, p.handle), clProgramBinarySizes)
+	if size == 0 {
+		return ""
+	}
+	binary := make([]byte, size)
+	start := &binary[0]
+	if p.getProgramInfo.Call(p.handle, clProgramBinaries, unsafe.Sizeof(start), uintptr(unsafe.Pointer(&start)), 0) != clSuccess {
+		return ""
+	}
+	runtime.KeepAlive(start)
+	return fmt.Sprintf("%x", sha256.Sum256(binary))
+}
+
+func (p *program) kernel(name string) (uintptr, error) {
+	var status int32
+	kernel := p.createKernel.Handle(p.handle, uintptr(unsafe.Pointer(native.CString(name))), uintptr(unsafe.Pointer(&status)))
+	if status != clInvalidKernelName {
+		return kernel, failure(p.createKernel, status)
+	}
+	others := "it has no __kernel function"
+	if names := ask(p.getProgramInfo, p.handle).text(clProgramKernelNames); names != "" {
+		others = "its kernels are " + strings.ReplaceAll(names, ";", ", ")
+	}
+	return 0, &driver.CompileError{Log: fmt.Sprintf("the file has no kernel named %s; %s", name, others)}
+}
+
+func (p *program) describe(name, log string) (driver.Entry, error) {
+	kernel, err := p.kernel(name)
+	if err != nil {
+		return driver.Entry{}, err
+	}
+	entry := driver.Entry{Params: p.params(kernel), SharedBytes: int(fixed[uint64](ask(p.getKernelGroupInfo, kernel, p.id), clKernelLocalMemSize))}
+	entry.Registers, entry.SpillBytes = resources(log, name)
+	return entry, call(p.releaseKernel, kernel)
+}
+
+var resourceLine = regexp.MustCompile(`(?m)^(ptxas info.*|.*bytes stack frame.*)\n?`)
+
+// resources reads what NVIDIA's compiler says of a kernel. No other tells.
+func resources(log, name string) (registers, spills int) {
+	report := regexp.MustCompile(`(?s)Compiling entry function '` + regexp.QuoteMeta(name) + `'.*?(\d+) bytes spill stores.*?Used (\d+) registers`)
+	match := report.FindStringSubmatch(log)
+	if match == nil {
+		return -1, -1
+	}
+	spills, _ = strconv.Atoi(match[1])
+	registers, _ = strconv.Atoi(match[2])
+	return registers, spills
+}
+
+func (p *program) params(kernel uintptr) []driver.Param {
+	params := make([]driver.Param, fixed[uint32](ask(p.getKernelInfo, kernel), clKernelNumArgs))
+	for i := range params {
+		arg := ask(p.getKernelArgInfo, kernel, uintptr(i))
+		switch fixed[uint32](arg, clKernelArgAddressQualifier) {
+		case 0:
+			return nil
+		case clKernelArgAddressLocal:
+			params[i].Class = driver.Local
+		case clKernelArgAddressPrivate:
+			params[i] = p.scalar(kernel, i, arg.text(clKernelArgTypeName))
+		default:
+			params[i].Class = driver.Pointer
+		}
+	}
+	return params
+}
+
+func (p *program) scalar(kernel uintptr, index int, typeName string) driver.Param {
+	typeName = strings.Replace(typeName, "unsigned ", "u", 1)
+	if i := slices.Index([]string{"char", "short", "int", "long"}, strings.TrimPrefix(typeName, "u")); i >= 0 {
+		return driver.Param{Class: driver.Integer, Size: 1 << i}
+	}
+	if i := slices.Index([]string{"float", "double"}, typeName); i >= 0 {
+		return driver.Param{Class: driver.Real, Size: 4 << i}
+	}
+	// A typedef hides its type, but the driver refuses a value of the wrong size.
+	var zero uint64
+	for _, size := range []int{4, 8} {
+		if p.setKernelArg.Call(kernel, uintptr(index), uintptr(size), uintptr(unsafe.Pointer(&zero))) == clSuccess {
+			return driver.Param{Size: size}
+		}
+	}
+	return driver.Param{}
+}

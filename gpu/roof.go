@@ -1,0 +1,100 @@
+package gpu
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/kernels"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+const (
+	// assumedCache stands in where the API does not give the last level's size.
+	assumedCache = 96 << 20
+	// probeTime is spent on each rate, of which the best sample counts.
+	probeTime = 150 * time.Millisecond
+	// probeSample is long enough to hide the cost of a launch.
+	probeSample = 2 * time.Millisecond
+)
+
+// beyondCache returns that many times the cache's size, as far as the device has room.
+func (b *Backend) beyondCache(times int64) int64 {
+	return min(times*cmp.Or(b.info.Cache, assumedCache), b.info.MaxBuffer/2, b.info.Capacity/8)
+}
+
+// evict reads a buffer larger than the cache. Writing it would leave dirty
+// lines, which the timed kernel would then have to write back.
+func (b *Backend) evict() error {
+	if b.evictor == nil {
+		plan, _ := b.info.Tuning.Sweep(b.beyondCache(4), 1)
+		k, err := b.planned(new(tensor.Problem), plan)
+		if err != nil {
+			return err
+		}
+		b.evictor = k
+	}
+	return b.evictor.Run(1)
+}
+
+// MeasureRoof times multiply-adds, reading from the last-level cache, and the
+// better of reading and copying in main memory.
+func (b *Backend) MeasureRoof() (tensor.Roof, error) {
+	var failure error
+	rate := func(plan kernels.Plan, work int64) float64 {
+		var best time.Duration
+		if failure == nil {
+			best, failure = b.bestTime(plan)
+		}
+		return float64(work) / float64(max(best, time.Nanosecond))
+	}
+	tuning := b.info.Tuning
+	roof := tensor.Roof{GFLOPS: rate(tuning.Arithmetic())}
+	if b.info.Cache > 0 {
+		name := "L2"
+		if b.info.Kind == tensor.Software {
+			name = "cache"
+		}
+		// A large L2 is two halves, each of which keeps a copy of what its multiprocessors read.
+		roof.Levels = append(roof.Levels, tensor.MemoryLevel{Name: name, Capacity: b.info.Cache, GBPerSec: rate(tuning.Sweep(b.info.Cache/3, 16))})
+	}
+	large := b.beyondCache(10)
+	roof.Levels = append(roof.Levels, tensor.MemoryLevel{Name: "memory", GBPerSec: max(rate(tuning.Copy(large)), rate(tuning.Sweep(large, 1)))})
+	if failure != nil {
+		return tensor.Roof{}, failure
+	}
+	return roof, nil
+}
+
+// bestTime returns the least that one call of a plan took.
+func (b *Backend) bestTime(plan kernels.Plan) (best time.Duration, err error) {
+	k, err := b.planned(new(tensor.Problem), plan)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { err = driver.First(err, k.Close()) }()
+	if best, err = k.anyTime(1); err != nil {
+		return 0, err
+	}
+	for end := time.Now().Add(probeTime); time.Now().Before(end); {
+		calls := int(probeSample/max(best, time.Microsecond)) + 1
+		took, err := k.anyTime(calls)
+		if err != nil {
+			return 0, err
+		}
+		best = min(best, took/time.Duration(calls))
+	}
+	return best, nil
+}
+
+// anyTime falls back on the wall clock.
+func (k *kernel) anyTime(calls int) (time.Duration, error) {
+	took, err := k.DeviceTime(calls)
+	if !errors.Is(err, tensor.ErrNoDeviceTime) {
+		return took, err
+	}
+	start := time.Now()
+	err = k.Run(calls)
+	return time.Since(start), err
+}
