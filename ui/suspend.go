@@ -1,0 +1,38 @@
+package ui
+
+import (
+	"context"
+	"io"
+
+	tea "charm.land/bubbletea/v2"
+)
+
+// suspension is Ctrl+Z, as a command for which Bubble Tea gives up the terminal.
+type suspension struct {
+	monitor   monitor
+	wasPaused bool
+}
+
+func (a *app) suspend() {
+	if !canSuspend() {
+		a.say("There is no shell here to suspend to")
+		return
+	}
+	a.do(tea.Exec(suspension{a.monitor, a.live.Paused}, nil))
+}
+
+// Run pauses first, so that the time away is in no sample and on no chart.
+func (s suspension) Run() error {
+	s.monitor.Pause(true)
+	defer s.monitor.Pause(s.wasPaused)
+	ctx, cancel := context.WithTimeout(context.Background(), longestWait)
+	defer cancel()
+	if release, err := s.monitor.Hold(ctx); err == nil {
+		release()
+	}
+	return stopUntilContinued()
+}
+
+func (suspension) SetStdin(io.Reader)  {}
+func (suspension) SetStdout(io.Writer) {}
+func (suspension) SetStderr(io.Writer) {}
