@@ -1,0 +1,143 @@
+package kernelfile
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/customop"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
+	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Artifact is a built kernel file. It survives a trip through JSON, and only [Artifact.Open] loads code.
+type Artifact struct {
+	// Name is the file's, as the user gave it.
+	Name     string   `json:"name"`
+	Language Language `json:"language"`
+	// Shapes are the file's, or those that overrode them. Some may break a require.
+	Shapes []tensor.Shape `json:"shapes"`
+	Values Values         `json:"values,omitempty"`
+	Rules  check.Rules    `json:"rules"`
+	// Digest is equal for two builds of the same code, launched the same way.
+	Digest       string   `json:"digest"`
+	Warnings     []string `json:"warnings,omitempty"`
+	Dependencies []string `json:"dependencies"`
+	// Resources are known by now only from nvcc; see [ResourcesOf].
+	Resources Resources `json:"resources,omitzero"`
+
+	Spec *directive.Spec `json:"spec"`
+	// Folder holds the libraries, if there are any.
+	Folder    string `json:"folder,omitempty"`
+	Host      string `json:"host,omitempty"`
+	Library   string `json:"library,omitempty"`
+	Reference string `json:"reference,omitempty"`
+	// Threaded is set for code that starts threads without OpenMP.
+	Threaded bool `json:"threaded,omitempty"`
+	// Source is for a device's compiler, which runs in the worker.
+	Source *DeviceSource `json:"source,omitempty"`
+}
+
+// Resources are the most that any of a file's kernels uses. With no Registers, the compiler did not say.
+type Resources struct {
+	// Registers and SpillBytes are per thread, SharedBytes per group.
+	Registers   int `json:"registers"`
+	SpillBytes  int `json:"spill_bytes"`
+	SharedBytes int `json:"shared_bytes"`
+}
+
+// API returns the family of back ends that the artifact needs, or "" for the processor.
+func (a *Artifact) API() string { return a.Language.API() }
+
+// Close removes the built files. A worker that has opened the artifact needs them no more.
+func (a *Artifact) Close() error { return os.RemoveAll(a.Folder) }
+
+// Cases lays the op out at each of the artifact's shapes.
+func (a *Artifact) Cases() ([]tensor.Case, error) {
+	cases := make([]tensor.Case, len(a.Shapes))
+	for i, shape := range a.Shapes {
+		var err error
+		if cases[i], err = a.Case(shape); err != nil {
+			return nil, err
+		}
+	}
+	return cases, nil
+}
+
+// Case lays the op out at a shape, or at its default shape when that is nil.
+func (a *Artifact) Case(shape tensor.Shape) (tensor.Case, error) {
+	op, err := a.op()
+	if err != nil {
+		return tensor.Case{}, err
+	}
+	return tensor.NewCase(op, shape)
+}
+
+func (a *Artifact) op() (*tensor.Op, error) {
+	if !a.Spec.Custom() {
+		return tensor.LookupOp(a.Spec.Op)
+	}
+	op, err := customop.New(a.Spec)
+	if err == nil && a.Reference != "" {
+		op.Reference = customop.Reference(func(p *tensor.Problem) (tensor.Kernel, error) {
+			library, err := a.loadReference()
+			if err != nil {
+				return nil, err
+			}
+			return a.prepareNative(library, p)
+		})
+	}
+	return op, err
+}
+
+func (a *Artifact) loadReference() (*native.Library, error) {
+	return native.Load(native.Config{Host: a.Host, Path: a.Reference, Label: "the reference"})
+}
+
+// StandIn gives a case that has no reference the answers of another version of its
+// kernel. A case that has one is returned as it is.
+func StandIn(c tensor.Case, other tensor.Backend) tensor.Case {
+	if c.Op.Reference == nil {
+		op := *c.Op
+		op.Reference, c.Op = customop.Reference(other.Prepare), &op
+	}
+	return c
+}
+
+// Supports wraps [tensor.ErrUnsupported] for a case that breaks a require, or is of another op.
+func (a *Artifact) Supports(c tensor.Case) error {
+	if c.Op.Name != a.Spec.Op {
+		return fmt.Errorf("%w: %s computes %s, not %s", tensor.ErrUnsupported, a.Name, a.Spec.Op, c.Op.Name)
+	}
+	if c.Op.Family == tensor.Custom {
+		if own, err := a.Case(c.Shape); err != nil || !sameBuffers(own, c) {
+			return fmt.Errorf("%w: %s declares other sizes or buffers", tensor.ErrUnsupported, a.Name)
+		}
+	}
+	for _, size := range c.Sizes {
+		if size.Value > math.MaxInt32 {
+			return fmt.Errorf("%w: sizes are passed as int, and %s = %d is over %d", tensor.ErrUnsupported, size.Name, size.Value, math.MaxInt32)
+		}
+	}
+	return a.scope(c).Require()
+}
+
+// sameBuffers reports whether a kernel for one case could be handed the other's arguments.
+func sameBuffers(a, b tensor.Case) bool {
+	return slices.EqualFunc(a.Sizes, b.Sizes, func(x, y tensor.Size) bool { return x.Value == y.Value }) &&
+		slices.EqualFunc(a.Operands, b.Operands, func(x, y tensor.Operand) bool {
+			return x.Role == y.Role && x.DType == y.DType && x.Shape.Len() == y.Shape.Len()
+		})
+}
+
+// scope names a case's sizes as this file does: the case may come from another version.
+func (a *Artifact) scope(c tensor.Case) *directive.Scope {
+	sizes := slices.Clone(c.Sizes)
+	for i, size := range a.Spec.Sizes[:min(len(sizes), len(a.Spec.Sizes))] {
+		sizes[i].Name = size.Name
+	}
+	return a.Spec.Scope(sizes)
+}

@@ -1,0 +1,220 @@
+package kernelfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
+)
+
+// mostWarnings is how many of a compiler's warnings are passed on.
+const mostWarnings = 3
+
+// unchanged holds the libraries that most builds share: the host, and references.
+var unchanged toolchain.Cache
+
+func dialectOf(l Language) toolchain.Dialect {
+	switch l {
+	case CPP:
+		return toolchain.CXX
+	case CUDA:
+		return toolchain.CUDA
+	default:
+		return toolchain.C
+	}
+}
+
+func buildHost(ctx context.Context, path string) error {
+	identity, err := toolchain.Identity(toolchain.C)
+	if err != nil {
+		return err
+	}
+	return unchanged.Provide("host "+identity, path, func() error {
+		work := path + ".build"
+		defer func() { _ = os.RemoveAll(work) }()
+		if err := os.CopyFS(work, native.HostSource); err != nil {
+			return err
+		}
+		job := toolchain.Job{Dir: work, Temp: work, Output: path, Units: []toolchain.Unit{{Path: native.HostFile}}, Flags: []string{"-O1", "-std=gnu11"}, Export: true}
+		if runtime.GOOS == "linux" {
+			job.Flags = append(job.Flags, "-ldl")
+		}
+		_, err := job.Run(ctx)
+		return err
+	})
+}
+
+func (v *variant) buildKernel(ctx context.Context, a *Artifact) error {
+	log, err := v.compile(ctx, a.Library)
+	if err != nil {
+		return err
+	}
+	a.Warnings = append(a.Warnings, compilerWarnings(log)...)
+	a.Threaded = v.mentions("pthread_create", "thread", "jthread", "async", "thrd_create", "dispatch_apply", "cblas_sgemm")
+	if v.onHost() {
+		a.Resources = resourcesIn(log)
+		a.Warnings = append(a.Warnings, v.Name+" is called as a host function, so its time includes its own launches and syncs")
+	}
+	a.Digest, err = toolchain.Digest(a.Library)
+	return err
+}
+
+// compile builds a library from a copy of the files, so that a save in the meantime changes nothing.
+func (v *variant) compile(ctx context.Context, output string) (log string, err error) {
+	work := output + ".build"
+	defer func() { _ = os.RemoveAll(work) }()
+	root := filepath.Join(work, "src")
+	job := toolchain.Job{Dir: sources.Mirror(root, v.tree.Dir), Temp: work, Output: output, Flags: v.nativeFlags(root)}
+	if err := os.MkdirAll(job.Dir, 0o700); err != nil {
+		return "", err
+	}
+	for _, file := range v.files() {
+		if err := sources.Write(sources.Mirror(root, file.Path), csource.Apply(file.Text, v.edits[file])); err != nil {
+			return "", err
+		}
+	}
+	// Each unit is written out again beside its copy, which stays for the compiler to quote from.
+	caller := v.callingUnit()
+	write := func(unit *sources.File, wrapper string) (toolchain.Unit, error) {
+		path := sources.Mirror(root, unit.Path) + unitSuffix
+		relative, err := filepath.Rel(job.Dir, path)
+		return toolchain.Unit{Path: relative, Dialect: v.dialectOf(unit)}, errors.Join(err, sources.Write(path, v.unitText(unit)+wrapper))
+	}
+	for _, unit := range v.units {
+		wrapper := ""
+		if unit == caller {
+			wrapper = v.wrapper()
+		}
+		written, err := write(unit, wrapper)
+		if err != nil {
+			return "", err
+		}
+		job.Units = append(job.Units, written)
+	}
+	log, err = job.Run(ctx)
+	var failure *toolchain.Failure
+	if !errors.As(err, &failure) {
+		return tidy(log, job), err
+	}
+	call, inWrapper := v.blamedCall(failure.Log)
+	if !inWrapper {
+		return "", errors.New(tidy(failure.Log, job) + v.hint(failure.Log))
+	}
+	// An unclosed brace also shows first in the wrapper. Without one, it shows on the user's own line.
+	alone, err := write(caller, "")
+	if err == nil {
+		_, err = job.Compile(ctx, alone, filepath.Join(work, "alone.o"))
+	}
+	if err != nil {
+		return "", errors.New(tidy(err.Error(), job))
+	}
+	return "", &Error{Kind: Signature, Message: v.misfit(call) + strings.Join(errorLines(tidy(failure.Log, job)), "\n")}
+}
+
+const unitSuffix = ".tensortop"
+
+func (v *variant) dialectOf(unit *sources.File) toolchain.Dialect {
+	if unit == v.units[0] || v.Language == CUDA {
+		return dialectOf(v.Language)
+	}
+	return dialectOf(languageOfFile(unit))
+}
+
+func (v *variant) unitText(unit *sources.File) string {
+	edits := v.edits[unit]
+	for _, line := range unit.Lines("pragma", "once") {
+		edits = append(slices.Clip(edits), csource.Replace(line, ""))
+	}
+	return v.macros + lineMark(1, unit.Name) + csource.Apply(unit.Text, edits) + "\n\n"
+}
+
+func lineMark(line int, name string) string {
+	return fmt.Sprintf("#line %d \"%s\"\n", line, strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", " ").Replace(name))
+}
+
+// callingUnit is where the wrapper goes: the first unit that can see the function it calls.
+func (v *variant) callingUnit() *sources.File {
+	parts, _ := directive.SplitCall(v.spec.Calls[0].Text)
+	for _, unit := range v.units {
+		if slices.ContainsFunc(sources.Closure(unit), func(file *sources.File) bool { return file.Mentions(parts.Name) }) {
+			return unit
+		}
+	}
+	return v.units[0]
+}
+
+// nativeFlags points each path in the flags at the copy, and at the original for what was not copied.
+func (v *variant) nativeFlags(root string) []string {
+	var flags, originals []string
+	if v.Language != CUDA {
+		originals = append(originals, "-iquote"+v.tree.Dir)
+	}
+	for _, flag := range v.spec.Flags {
+		if dir, ok := includeDir(flag); ok && slices.Contains(v.tree.Search, v.tree.Abs(dir)) {
+			originals = append(originals, "-I"+v.tree.Abs(dir))
+			if filepath.IsAbs(dir) {
+				flag = "-I" + sources.Mirror(root, dir)
+			}
+		} else if dir, ok := strings.CutPrefix(flag, "-L"); ok {
+			flag = "-L" + v.tree.Abs(dir)
+		} else if toolchain.IsBinary(flag) {
+			flag = v.tree.Abs(flag)
+		}
+		flags = append(flags, flag)
+	}
+	if v.tree.Origin.InGit() {
+		return flags
+	}
+	return append(flags, originals...)
+}
+
+var (
+	errorLine   = regexp.MustCompile(`(?m)^.*\berror\b[^:\n]*:.*$`)
+	warningLine = regexp.MustCompile(`(?m)^\S.*[:(]\d+\)?: warning\b.*$`)
+	linkerNoise = regexp.MustCompile(`(?m)^(collect2: |clang\S*: error: linker command failed|.*unit\d+\.o: in function ).*\n?`)
+	ptxasFigure = regexp.MustCompile(`(\d+) (registers|bytes spill stores|bytes smem)`)
+)
+
+// errorLines returns the first few lines of a log that state an error.
+func errorLines(log string) []string { return errorLine.FindAllString(log, mostWarnings) }
+
+// tidy takes the build's own folder and names out of a compiler's words.
+func tidy(log string, job toolchain.Job) string {
+	log = strings.NewReplacer(job.Dir+string(filepath.Separator), "", unitSuffix, "", argumentPrefix, "").Replace(log)
+	return linkerNoise.ReplaceAllString(log, "")
+}
+
+func (v *variant) hint(log string) string {
+	switch {
+	case !strings.Contains(log, "undefined reference") && !strings.Contains(log, "Undefined symbols"):
+		return ""
+	case strings.Contains(log, "omp_"):
+		return fmt.Sprintf("OpenMP needs its flag: add %q", openMPDirective)
+	}
+	return `Name the file that defines it on a line such as "// tensortop: source util.c", or its library on "// tensortop: flags -lNAME"`
+}
+
+func compilerWarnings(log string) []string {
+	return slices.DeleteFunc(warningLine.FindAllString(log, mostWarnings), func(line string) bool { return strings.Contains(line, wrapperMark) })
+}
+
+func resourcesIn(log string) (r Resources) {
+	for _, match := range ptxasFigure.FindAllStringSubmatch(log, -1) {
+		figure := map[string]*int{"registers": &r.Registers, "bytes spill stores": &r.SpillBytes, "bytes smem": &r.SharedBytes}[match[2]]
+		value, _ := strconv.Atoi(match[1])
+		*figure = max(*figure, value)
+	}
+	return r
+}

@@ -1,0 +1,121 @@
+package kernelfile
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
+	"github.com/tensortop/tensortop/gpu"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// device is the back end of a .cl or .cu file. It has either a program, or the library of a host function.
+type device struct {
+	artifact  *Artifact
+	backend   *gpu.Backend
+	program   *gpu.Program
+	library   *native.Library
+	resources Resources
+}
+
+func (a *Artifact) openOn(backend *gpu.Backend, library *native.Library) (tensor.Backend, error) {
+	d := &device{artifact: a, backend: backend, library: library, resources: a.Resources}
+	if library != nil {
+		return d, nil
+	}
+	var err error
+	if d.program, err = backend.Compile(a.Source.Source); err != nil {
+		return nil, a.deviceError(err)
+	}
+	for _, entry := range d.program.Entries {
+		r := &d.resources
+		r.Registers, r.SpillBytes, r.SharedBytes = max(r.Registers, entry.Registers), max(r.SpillBytes, entry.SpillBytes), max(r.SharedBytes, entry.SharedBytes)
+	}
+	return d, nil
+}
+
+// deviceError gives a device compiler's complaint the same form as a host compiler's.
+func (a *Artifact) deviceError(err error) error {
+	var compile *gpu.CompileError
+	var signature *gpu.SignatureError
+	switch {
+	case errors.Is(err, gpu.ErrNoCompiler):
+		return newError(NoCompiler, fmt.Sprintf("cannot build %s: %v", a.Name, err), a.Dependencies)
+	case errors.As(err, &signature):
+		return newError(Signature, a.Source.Misfits[max(slices.Index(a.Source.Entries, signature.Entry), 0)]+err.Error(), a.Dependencies)
+	case errors.As(err, &compile):
+		return newError(Compile, compile.Log, a.Dependencies)
+	}
+	return err
+}
+
+func (d *device) Device() tensor.Device { return d.backend.Device() }
+
+func (d *device) Telemetry() tensor.Telemetry {
+	if sensor, ok := any(d.backend).(tensor.Sensor); ok {
+		return sensor.Telemetry()
+	}
+	return tensor.Telemetry{}
+}
+
+func (d *device) Supports(c tensor.Case) error { return d.artifact.Supports(c) }
+
+func (d *device) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
+	a := d.artifact
+	if err := a.Supports(p.Case); err != nil {
+		return nil, err
+	}
+	operands, err := a.scope(p.Case).Operands(a.Spec.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	var scratch []gpu.Scratch
+	for _, o := range operands {
+		scratch = append(scratch, gpu.Scratch{Name: o.Name, Bytes: o.Bytes()})
+	}
+	k := &deviceKernel{resources: d.resources}
+	if d.library != nil {
+		k.call = d.library.Bind(p)
+		if k.DeviceKernel, err = d.backend.PrepareHost(p, scratch, k.call.On); err != nil {
+			return nil, errors.Join(err, k.call.Close())
+		}
+		return k, nil
+	}
+	launches, err := a.launches(p.Case)
+	if err != nil {
+		return nil, err
+	}
+	if k.DeviceKernel, err = d.program.Prepare(p, scratch, launches); err != nil {
+		return nil, a.deviceError(err)
+	}
+	return k, nil
+}
+
+func (d *device) Close() error {
+	if d.program == nil {
+		return nil
+	}
+	return d.program.Close()
+}
+
+type deviceKernel struct {
+	tensor.DeviceKernel
+	call      *native.Call
+	resources Resources
+}
+
+func (k *deviceKernel) Close() error {
+	if k.call == nil {
+		return k.DeviceKernel.Close()
+	}
+	return errors.Join(k.DeviceKernel.Close(), k.call.Close())
+}
+
+// ResourcesOf returns what the compiler said of a kernel that an artifact's back end prepared.
+func ResourcesOf(k tensor.Kernel) Resources {
+	if onDevice, ok := k.(*deviceKernel); ok {
+		return onDevice.resources
+	}
+	return Resources{}
+}

@@ -1,0 +1,112 @@
+package kernelfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/split"
+	"github.com/tensortop/tensortop/gpu"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+// maxDeviceSource bounds a file with its headers written into it.
+const maxDeviceSource = 8 << 20
+
+// DeviceSource is a .cl or .cu file made into one text, with its headers in it and its host code out.
+type DeviceSource struct {
+	gpu.Source
+	// Misfits holds, for each entry, what to say if its arguments do not fit.
+	Misfits []string `json:"misfits"`
+}
+
+func (v *variant) deviceSource() (*DeviceSource, error) {
+	s := &DeviceSource{Source: gpu.Source{Name: v.units[0].Name}}
+	for _, call := range v.spec.Calls {
+		parts, _ := directive.SplitCall(call.Text)
+		if _, found := v.function(parts.Name); !found && !v.mentions(parts.Name, "##") {
+			return nil, &Error{Kind: Signature, Message: v.misfit(call)}
+		}
+		if entry := v.values.substitute(parts.Callee, nil); !slices.Contains(s.Entries, entry) {
+			s.Entries, s.Misfits = append(s.Entries, entry), append(s.Misfits, v.misfit(call))
+		}
+	}
+	for _, flag := range v.spec.Flags {
+		if dir, ok := includeDir(flag); ok {
+			s.IncludeDirs = append(s.IncludeDirs, v.tree.Abs(dir))
+		} else if !strings.HasPrefix(flag, "-include") {
+			s.Flags = append(s.Flags, flag)
+		}
+	}
+	if v.Language == CUDA {
+		v.erase(split.ForCUDA(v.scanned(), v.calledNames()))
+	} else {
+		reference, _ := directive.SplitCall(v.spec.ReferenceCall.Text)
+		v.erase(split.ForOpenCL(v.scanned(), v.calledNames(), reference.Name))
+	}
+	// Sources come first, as the file itself may use what they define.
+	in := inliner{variant: v}
+	s.Text = v.macros
+	for _, unit := range slices.Concat(v.forced, v.units[1:], v.units[:1]) {
+		s.Text += in.expand(unit)
+	}
+	if in.bytes > maxDeviceSource {
+		return nil, fmt.Errorf("%s comes to over %s with its headers; give a large library's folder to -I as an absolute path", v.Name, text.Bytes(maxDeviceSource))
+	}
+	return s, nil
+}
+
+// inliner writes headers where they are included, with marks that keep each file's line numbers.
+type inliner struct {
+	*variant
+	open  []*sources.File
+	bytes int
+}
+
+func (in *inliner) expand(file *sources.File) string {
+	if in.bytes += len(file.Text) + len(file.Name); in.bytes > maxDeviceSource || slices.Contains(in.open, file) {
+		return ""
+	}
+	in.open = append(in.open, file)
+	defer func() { in.open = in.open[:len(in.open)-1] }()
+	var edits []csource.Edit
+	for _, include := range file.Includes() {
+		if header := file.Headers[include.Line[0].Start]; header != nil {
+			edits = append(edits, csource.Replace(include.Line, in.expand(header)+lineMark(include.Line[0].Line, file.Name)))
+		} else if split.HostOnly(include) {
+			edits = append(edits, csource.Replace(include.Line, ""))
+		}
+	}
+	// A mark in a branch that is not taken does nothing, though the header's lines were counted.
+	for _, line := range file.Preprocessor {
+		if end := line[len(line)-1]; len(file.Headers) > 0 && len(line) > 1 && csource.Has(line[1:2], "else", "elif", "endif") {
+			edits = append(edits, csource.Edit{Start: end.End(), End: end.End(), Text: "\n" + lineMark(end.Line, file.Name)})
+		}
+	}
+	once := file.Lines("pragma", "once")
+	for _, line := range once {
+		edits = append(edits, csource.Replace(line, ""))
+	}
+	body := lineMark(1, file.Name) + csource.Apply(file.Text, append(edits, in.edits[file]...)) + "\n\n"
+	if once == nil {
+		return body
+	}
+	return fmt.Sprintf("#ifndef TENSORTOP_ONCE_%[1]d\n#define TENSORTOP_ONCE_%[1]d\n%[2]s#endif\n", slices.Index(in.tree.Files, file), body)
+}
+
+// digest stands for the code as far as the parent can know it: the text without comments or layout.
+func (s *DeviceSource) digest() string {
+	var b strings.Builder
+	unit := csource.Scan(s.Text)
+	for _, line := range append(unit.Preprocessor, unit.Code) {
+		for _, token := range line {
+			if len(line) < 2 || line[1].Text != "line" {
+				b.WriteString(token.Text + " ")
+			}
+		}
+	}
+	return b.String() + strings.Join(s.Flags, " ")
+}

@@ -1,0 +1,222 @@
+package csource
+
+import (
+	"slices"
+	"strings"
+)
+
+// Declaration is one thing at file or namespace scope.
+type Declaration struct {
+	Tokens []Token
+	// Head is the tokens before a function's body; for anything else, all of them.
+	Head []Token
+	// Function is set for a function, with or without a body.
+	Function *Function
+}
+
+// Function is a function's signature.
+type Function struct {
+	Name string
+	// Scope is the enclosing namespaces, such as "blas::".
+	Scope      string
+	Line       int
+	Parameters []Parameter
+	// Template lists a template's parameters.
+	Template []Parameter
+	// Signature runs from the return type to the closing parenthesis.
+	Signature string
+	// Kernel is set for __global__ and __kernel, and Device for those and __device__.
+	Kernel, Device bool
+	Defined        bool
+	Returns        bool
+}
+
+// Parameter is one parameter of a function or a template.
+type Parameter struct {
+	Name string
+	// Type is the words of its type, without qualifiers: "unsigned int".
+	Type string
+	// Depth counts its stars and pairs of square brackets.
+	Depth        int
+	Const, Local bool
+	// Rows is set for an array of arrays, such as float a[m][k].
+	Rows bool
+	// Optional is set when it has a default value.
+	Optional bool
+}
+
+// attributes are followed by parentheses that are no parameter list.
+var attributes = []string{
+	"__attribute__", "__declspec", "__launch_bounds__", "__cluster_dims__", "__maxnreg__", "__align__", "alignas", "_Alignas",
+	"decltype", "noexcept", "throw", "requires", "static_assert", "_Static_assert", "asm", "__asm__", "_Pragma",
+}
+
+var qualifiers = []string{
+	"const", "volatile", "restrict", "__restrict", "__restrict__", "register", "__grid_constant__", "RESTRICT",
+	"global", "__global", "local", "__local", "constant", "__constant", "private", "__private", "std", "static",
+}
+
+// Declarations lists what the file declares, looking inside namespaces and extern "C".
+func (u *Unit) Declarations() []Declaration {
+	var all []Declaration
+	var scopes []string
+	for code := u.Code; len(code) > 0; {
+		length := 1
+		if opens, scope := scopeAt(code); opens > 0 {
+			length, scopes = opens, append(scopes, scope)
+		} else if code[0].Text == "}" {
+			scopes = scopes[:max(len(scopes)-1, 0)]
+		} else if code[0].Text != ";" {
+			d := declarationAt(code)
+			if d.Function != nil {
+				d.Function.Scope = strings.Join(scopes[:min(len(scopes), deepestScope)], "")
+			}
+			length, all = len(d.Tokens), append(all, d)
+		}
+		code = code[length:]
+	}
+	return all
+}
+
+// deepestScope bounds the work spent on a file of nothing but namespaces.
+const deepestScope = 16
+
+// Functions lists the functions that the file defines or declares.
+func (u *Unit) Functions() []Function {
+	var all []Function
+	for _, d := range u.Declarations() {
+		if d.Function != nil {
+			all = append(all, *d.Function)
+		}
+	}
+	return all
+}
+
+// scopeAt returns how many tokens open a namespace or an extern "C" block here, if any.
+func scopeAt(code []Token) (length int, scope string) {
+	if len(code) > 2 && code[0].Text == "extern" && code[1].Kind == Quoted && code[2].Text == "{" {
+		return 3, ""
+	}
+	if code[0].Text != "namespace" {
+		return 0, ""
+	}
+	for i, t := range code[1:min(len(code), 2*deepestScope)] {
+		switch t.Text {
+		case "{":
+			if i > 0 {
+				scope = Join(code[1:i+1]) + "::"
+			}
+			return i + 2, scope
+		case "=", ";":
+			return 0, ""
+		}
+	}
+	return 0, ""
+}
+
+func declarationAt(code []Token) Declaration {
+	var template []Parameter
+	start, parameters, settled := 0, -1, false
+	for i := 0; i < len(code); i++ {
+		switch t := code[i].Text; {
+		case t == "template" && i+1 < len(code) && code[i+1].Text == "<":
+			end := Closing(code, i+1)
+			template, i, start = parseParameters(code[i+2:end]), end, min(end+1, len(code))
+		case t == "operator":
+			for i+1 < len(code) && code[i+1].Kind == Punctuation && !Has(code[i+1:i+2], "(", ";", "{") {
+				i++
+			}
+			parameters, settled = i+1, true
+		case t == "=" && !settled, t == "typedef":
+			parameters, settled = -1, true
+		case t == ":" || t == "->":
+			settled = true
+		case t == "(" && !settled && i > start && code[i-1].Kind == Name && !slices.Contains(attributes, code[i-1].Text):
+			parameters, i = i, Closing(code, i)
+		case t == "(" || t == "[" || t == "{" && parameters < 0:
+			i = Closing(code, i)
+		case t == "{":
+			end := min(Closing(code, i)+1, len(code))
+			return Declaration{code[:end], code[:i], newFunction(code[start:i], parameters-start, template, true)}
+		case t == ";":
+			return Declaration{code[:i+1], code[:i+1], newFunction(code[start:i], parameters-start, template, false)}
+		case t == "}":
+			return Declaration{Tokens: code[:i], Head: code[:i]}
+		}
+	}
+	return Declaration{Tokens: code, Head: code}
+}
+
+func newFunction(head []Token, open int, template []Parameter, defined bool) *Function {
+	if open < 1 || open >= len(head) || head[open].Text != "(" || open == 1 && !defined {
+		return nil
+	}
+	end := Closing(head, open)
+	before := head[:open-1]
+	kernel := Has(before, "__global__", "__kernel", "kernel")
+	return &Function{
+		Name: head[open-1].Text, Line: head[open-1].Line,
+		Parameters: parseParameters(head[open+1 : end]), Template: template,
+		Signature: Join(head[:min(end+1, len(head))]),
+		Kernel:    kernel, Device: kernel || Has(before, "__device__"),
+		Defined: defined, Returns: !Has(before, "void"),
+	}
+}
+
+func parseParameters(tokens []Token) []Parameter {
+	if len(tokens) == 1 && tokens[0].Text == "void" {
+		return nil
+	}
+	var all []Parameter
+	for _, part := range Split(tokens, true) {
+		all = append(all, parseParameter(part))
+	}
+	return all
+}
+
+func parseParameter(tokens []Token) Parameter {
+	var p Parameter
+	var words []string
+	for i := 0; i < len(tokens) && !p.Optional; i++ {
+		switch t := tokens[i]; {
+		case t.Text == "=":
+			p.Optional = true
+		case t.Text == "*":
+			p.Depth++
+		case t.Text == "[":
+			p.Rows, p.Depth, i = p.Depth > 0, p.Depth+1, Closing(tokens, i)
+		case t.Text == "<":
+			i = Closing(tokens, i)
+		case slices.Contains(attributes, t.Text) && i+1 < len(tokens) && tokens[i+1].Text == "(":
+			i = Closing(tokens, i+1)
+		case slices.Contains(qualifiers, t.Text):
+			p.Const = p.Const || p.Depth == 0 && strings.Contains(t.Text, "const")
+			p.Local = p.Local || strings.HasSuffix(t.Text, "local")
+		case t.Kind == Name:
+			words = append(words, t.Text)
+		}
+	}
+	if last := len(words) - 1; last > 0 && !slices.Contains([]string{"int", "long", "short", "char"}, words[last]) {
+		p.Name, words = words[last], words[:last]
+	}
+	p.Type = strings.Join(words, " ")
+	return p
+}
+
+// Names lists the identifiers that the declaration may introduce. It errs towards too many.
+func (d Declaration) Names() []string {
+	if d.Function != nil {
+		return []string{d.Function.Name}
+	}
+	var names []string
+	isEnum := Has(d.Tokens, "enum")
+	for i := 0; i+1 < len(d.Tokens); i++ {
+		t := d.Tokens[i]
+		if t.Text == "[" || t.Text == "{" && !isEnum {
+			i = Closing(d.Tokens, i)
+		} else if t.Kind == Name && Has(d.Tokens[i+1:i+2], ";", ",", "=", "[", "{", "}", ":", ")", "__attribute__") {
+			names = append(names, t.Text)
+		}
+	}
+	return names
+}

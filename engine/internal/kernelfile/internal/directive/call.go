@@ -1,0 +1,138 @@
+package directive
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Seed is the name of a random op's key, and Threads of the --threads setting.
+const (
+	Seed    = "seed"
+	Threads = "threads"
+)
+
+// Parts is a call taken apart.
+type Parts struct {
+	// Result is what the returned value is assigned to, if anything.
+	Result []csource.Token
+	// Callee is the function with its namespaces and template arguments.
+	Callee    []csource.Token
+	Name      string
+	Template  [][]csource.Token
+	Arguments [][]csource.Token
+}
+
+// SplitCall reads "f(...)", "ns::f<...>(...)" or "y[0] = f(...)".
+func SplitCall(call string) (parts Parts, ok bool) {
+	tokens := csource.Tokens(call)
+	if i := slices.IndexFunc(tokens, func(t csource.Token) bool { return t.Text == "=" }); i >= 0 {
+		parts.Result, tokens = tokens[:i], tokens[i+1:]
+	}
+	i := 0
+	for ; i < len(tokens) && (tokens[i].Kind == csource.Name && (i == 0 || tokens[i-1].Text == "::") || tokens[i].Text == "::"); i++ {
+		parts.Name = tokens[i].Text
+	}
+	if i < len(tokens) && tokens[i].Text == "<" {
+		end := csource.Closing(tokens, i)
+		parts.Template, i = csource.Split(tokens[i+1:end], true), end+1
+	}
+	if !csource.IsName(parts.Name) || i >= len(tokens) || tokens[i].Text != "(" || csource.Closing(tokens, i) != len(tokens)-1 {
+		return Parts{}, false
+	}
+	parts.Callee, parts.Arguments = tokens[:i], csource.Split(tokens[i+1:len(tokens)-1], false)
+	return parts, !slices.ContainsFunc(parts.Arguments, func(argument []csource.Token) bool { return len(argument) == 0 })
+}
+
+// Arguments is what run takes by default: the operands, the sizes, and a random op's seed.
+type Arguments struct {
+	Operands []Buffer
+	Sizes    []string
+	Seeded   bool
+}
+
+// Arguments returns the op's arguments.
+func (s *Spec) Arguments() Arguments {
+	a := Arguments{Operands: s.Buffers}
+	for _, size := range s.Sizes {
+		a.Sizes = append(a.Sizes, size.Name)
+	}
+	op, err := tensor.LookupOp(s.Op)
+	if s.Custom() || err != nil {
+		return a
+	}
+	// The names are the same at every shape, so the first that the op takes will do.
+	for _, shape := range slices.Concat([]tensor.Shape{op.Default}, op.Ragged) {
+		if layout, err := op.Layout(shape); err == nil {
+			for _, o := range layout.Operands {
+				a.Operands = append(a.Operands, Buffer{Name: o.Name, Role: o.Role, DType: o.DType})
+			}
+			for _, size := range layout.Sizes {
+				a.Sizes = append(a.Sizes, size.Name)
+			}
+			break
+		}
+	}
+	a.Seeded = op.Family == tensor.Random
+	return a
+}
+
+// Names lists the arguments in order.
+func (a Arguments) Names() []string {
+	var names []string
+	for _, b := range a.Operands {
+		names = append(names, b.Name)
+	}
+	if names = append(names, a.Sizes...); a.Seeded {
+		names = append(names, Seed)
+	}
+	return names
+}
+
+// Parameters writes the arguments as C declares them, with space before each pointer's type.
+func (a Arguments) Parameters(space string) string {
+	var list []string
+	for _, b := range a.Operands {
+		declaration := b.CType() + " *" + b.Name
+		if b.Role == tensor.In {
+			declaration = "const " + declaration
+		}
+		list = append(list, space+declaration)
+	}
+	for _, size := range a.Sizes {
+		list = append(list, "int "+size)
+	}
+	if a.Seeded {
+		list = append(list, "unsigned "+Seed)
+	}
+	return strings.Join(list, ", ")
+}
+
+// CType returns the C type of the buffer's elements.
+func (b Buffer) CType() string {
+	if b.DType == tensor.I32 {
+		return "int"
+	}
+	return "float"
+}
+
+// AllBuffers lists the operands, then the scratch buffers: the order in which a kernel is handed them.
+func (s *Spec) AllBuffers() []Buffer { return slices.Concat(s.Arguments().Operands, s.Scratch) }
+
+// Resolve finds a word among names: as it is spelled or, unless it is a constant, in another letter case.
+func (s *Spec) Resolve(word string, names []string) int {
+	if i := slices.Index(names, word); i >= 0 {
+		return i
+	}
+	if _, constant := s.Constants[word]; constant {
+		return -1
+	}
+	return slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, word) })
+}
+
+// ImpliedCall is the call of a function that takes the op's arguments in order.
+func (s *Spec) ImpliedCall(function string, launch Launch, line int) Call {
+	return Call{Line{function + "(" + strings.Join(s.Arguments().Names(), ", ") + ")", line}, true, launch}
+}

@@ -1,0 +1,307 @@
+package directive
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/expr"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// errForm makes the parser show the directive's example.
+var errForm = errors.New("malformed directive")
+
+func (p *parser) op(line Line) error {
+	name, shape, hasShape := strings.Cut(line.Text, ":")
+	p.Op = strings.ToLower(strings.TrimSpace(name))
+	if !hasShape {
+		return nil
+	}
+	p.first["shape"] = line.Number
+	return p.shape(Line{shape, line.Number})
+}
+
+var (
+	spacedTimes = regexp.MustCompile(`\s*([xX×*])\s*`)
+	oneShape    = regexp.MustCompile(`\[[^\]]*\]|\([^)]*\)|[^\s;]+`)
+	wholeShapes = regexp.MustCompile(`^[^\[(]*[xX×][^,]*(,[^,]*[xX×][^,]*)+$`)
+)
+
+func (p *parser) shape(line Line) error {
+	list := spacedTimes.ReplaceAllString(line.Text, "$1")
+	if wholeShapes.MatchString(list) {
+		list = strings.ReplaceAll(list, ",", " ")
+	}
+	for _, word := range oneShape.FindAllString(list, -1) {
+		if word == "," {
+			continue
+		}
+		if strings.HasSuffix(word, ",") {
+			return errors.New("the comma is ambiguous; write one shape as 64x128, and several as 64 128")
+		}
+		shape, err := tensor.ParseShape(word)
+		if err != nil {
+			return err
+		}
+		if p.Shapes = append(p.Shapes, shape); len(p.Shapes) > maxShapes {
+			return fmt.Errorf("a file has at most %d shapes", maxShapes)
+		}
+	}
+	return nil
+}
+
+// Words splits a line at spaces. Quotes keep a word together, and nothing is expanded.
+func Words(line string) ([]string, error) {
+	var words []string
+	var word strings.Builder
+	var quote rune
+	for _, r := range line + " " {
+		switch {
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+		case quote != 0 || r != ' ':
+			word.WriteRune(r)
+		case word.Len() > 0:
+			words = append(words, word.String())
+			word.Reset()
+		}
+	}
+	if quote != 0 {
+		return nil, fmt.Errorf("a %c is never closed", quote)
+	}
+	return words, nil
+}
+
+func (p *parser) flags(line Line) error {
+	words, err := Words(line.Text)
+	for _, word := range words {
+		if slices.Contains([]string{"-o", "-c", "-S", "-E"}, word) {
+			return fmt.Errorf("remove %s: tensortop decides what the compiler writes", word)
+		}
+		if strings.HasPrefix(word, "$(") || strings.HasPrefix(word, "`") {
+			return errors.New("flags never pass through a shell; paste the command's output here")
+		}
+	}
+	p.Flags = append(p.Flags, words...)
+	return err
+}
+
+func (p *parser) source(line Line) error {
+	words, err := Words(line.Text)
+	for _, word := range words {
+		if word = strings.TrimSuffix(word, ","); word != "" {
+			p.Sources = append(p.Sources, Line{word, line.Number})
+		}
+	}
+	return err
+}
+
+// expressions reads a comma list.
+func expressions(tokens []csource.Token, line int) ([]Line, error) {
+	var list []Line
+	for _, part := range csource.Split(tokens, false) {
+		e := Line{csource.Join(part), line}
+		if _, err := expr.Parse(e.Text); err != nil {
+			return nil, err
+		}
+		list = append(list, e)
+	}
+	return list, nil
+}
+
+var timesList = regexp.MustCompile(`^[1-9]\d*(\s*[xX×]\s*\d+)+$`)
+
+func (p *parser) dimensions(line Line) ([]Line, error) {
+	p.looseLaunch = line.Number
+	if timesList.MatchString(line.Text) {
+		line.Text = spacedTimes.ReplaceAllString(line.Text, ",")
+	}
+	tokens := csource.Tokens(strings.TrimPrefix(line.Text, "dim3"))
+	if len(tokens) > 2 && tokens[0].Text == "(" && csource.Closing(tokens, 0) == len(tokens)-1 {
+		tokens = tokens[1 : len(tokens)-1]
+	}
+	list, err := expressions(tokens, line.Number)
+	if err == nil && (len(list) == 0 || len(list) > 3) {
+		err = fmt.Errorf("a launch has 1 to 3 dimensions, not %d", len(list))
+	}
+	return list, err
+}
+
+func (p *parser) grid(line Line) (err error) {
+	p.launch.Grid, err = p.dimensions(line)
+	return err
+}
+
+func (p *parser) block(line Line) (err error) {
+	p.launch.Block, err = p.dimensions(line)
+	return err
+}
+
+func (p *parser) shared(line Line) error {
+	p.launch.Shared, p.looseLaunch = line, line.Number
+	_, err := expr.Parse(line.Text)
+	return err
+}
+
+func (p *parser) flops(line Line) error {
+	p.FLOPs = line
+	_, err := expr.Parse(line.Text)
+	return err
+}
+
+func (p *parser) require(line Line) error {
+	list, err := expressions(csource.Tokens(line.Text), line.Number)
+	p.Requires = append(p.Requires, list...)
+	return err
+}
+
+func (p *parser) call(line Line) error {
+	if strings.Contains(line.Text, "<<<") {
+		return errors.New("leave out <<<...>>>, and give the launch on grid and block lines above the call")
+	}
+	if _, ok := SplitCall(line.Text); !ok {
+		return errForm
+	}
+	p.Calls, p.looseLaunch = append(p.Calls, Call{Line: line, Launch: p.launch}), 0
+	return nil
+}
+
+func (p *parser) reference(line Line) error {
+	if _, ok := SplitCall(line.Text); ok {
+		p.ReferenceCall = line
+	} else {
+		p.ReferenceFile = Line{strings.Trim(line.Text, `"'`), line.Number}
+	}
+	return nil
+}
+
+func (p *parser) clear(line Line) error {
+	if p.Clear = true; line.Text != "" {
+		return errors.New("clear takes no value: it zeroes every output")
+	}
+	return nil
+}
+
+func (p *parser) tolerance(line Line) error {
+	number, percent := strings.CutSuffix(strings.TrimSuffix(line.Text, "f"), "%")
+	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if percent {
+		value /= 100
+	}
+	if err != nil || !(0 <= value && value < 1) {
+		return fmt.Errorf("tolerance %q is out of range; expected a relative error from 0 to below 1, such as 1e-3", text.Clip(line.Text))
+	}
+	p.Tolerance = value
+	return nil
+}
+
+var (
+	assignment  = regexp.MustCompile(`^([A-Za-z_]\w*)\s*[=:]\s*(.+)$`)
+	spacedWords = regexp.MustCompile(`^\d+( +\d+)+$`)
+)
+
+func (p *parser) tune(line Line) error {
+	match := assignment.FindStringSubmatch(line.Text)
+	if match == nil {
+		return errForm
+	}
+	list := strings.Trim(match[2], "[]{}, ")
+	if spacedWords.MatchString(list) {
+		list = strings.Join(strings.Fields(list), ",")
+	}
+	t := Tunable{Name: match[1], Line: line.Number}
+	for _, part := range csource.Split(csource.Tokens(list), false) {
+		value := csource.Join(part)
+		switch {
+		case csource.Has(part, "="):
+			return errors.New("give each tuned name a tune line of its own")
+		case value == "" || csource.Has(part, ";", "..", `\`):
+			return errForm
+		case slices.Contains(t.Values, value):
+			return fmt.Errorf("%s = %s is listed twice", t.Name, text.Clip(value))
+		}
+		t.Values = append(t.Values, value)
+	}
+	if len(t.Values) == 0 {
+		return errForm
+	}
+	p.Tunables = append(p.Tunables, t)
+	count := 1
+	for _, t := range p.Tunables {
+		count *= len(t.Values)
+	}
+	if count > maxCombinations {
+		return fmt.Errorf("the tune lines make %d combinations, and the limit is %d; try fewer values at a time", count, maxCombinations)
+	}
+	return nil
+}
+
+func (p *parser) size(line Line) error {
+	for _, part := range csource.Split(csource.Tokens(line.Text), false) {
+		match := assignment.FindStringSubmatch(csource.Join(part))
+		if match == nil {
+			return errForm
+		}
+		size := Size{Name: match[1], Value: Line{match[2], line.Number}}
+		if shape, err := tensor.ParseShape(match[2]); err == nil && len(shape) == 1 {
+			size.Value.Text = shape.String()
+		} else if e, syntax := expr.Parse(match[2]); syntax != nil {
+			return syntax
+		} else if len(e.Names()) == 0 && strings.HasSuffix(match[2], ".000") {
+			return err
+		} else {
+			size.Derived = slices.ContainsFunc(p.Sizes, func(earlier Size) bool { return slices.Contains(e.Names(), earlier.Name) })
+		}
+		if p.Sizes = append(p.Sizes, size); len(p.Sizes) > maxSizes {
+			return fmt.Errorf("an op has at most %d sizes", maxSizes)
+		}
+	}
+	return nil
+}
+
+func (p *parser) scratch(line Line) error { return p.buffer(&p.Scratch, 0, line) }
+
+func operand(role tensor.Role) func(*parser, Line) error {
+	return func(p *parser, line Line) error { return p.buffer(&p.Buffers, role, line) }
+}
+
+var bufferSyntax = regexp.MustCompile(`^([A-Za-z_]\w*)[\s:]+(\w+)\s*\[(.*)\]\s*(.*)$`)
+
+func (p *parser) buffer(list *[]Buffer, role tensor.Role, line Line) (err error) {
+	match := bufferSyntax.FindStringSubmatch(line.Text)
+	if match == nil {
+		return errForm
+	}
+	b := Buffer{Name: match[1], Line: line.Number, Role: role}
+	switch strings.ToLower(match[2]) {
+	case "f32", "float", "float32":
+		b.DType = tensor.F32
+	case "i32", "int", "int32":
+		b.DType = tensor.I32
+	default:
+		return fmt.Errorf("unknown type %q; expected the name, then f32 or i32", text.Clip(match[2]))
+	}
+	if b.Shape, err = expressions(csource.Tokens(strings.ReplaceAll(match[3], "][", ",")), line.Number); err != nil {
+		return err
+	}
+	if match[4] != "" {
+		if role&tensor.In == 0 {
+			return fmt.Errorf("only an input takes a range; remove %q", text.Clip(match[4]))
+		}
+		if b.Range, err = expressions(csource.Tokens(strings.Replace(match[4], "..", ",", 1)), line.Number); err != nil || len(b.Range) != 2 {
+			return errForm
+		}
+	}
+	if *list = append(*list, b); len(p.Buffers)+len(p.Scratch) > MaxBuffers {
+		return fmt.Errorf("a file has at most %d buffers", MaxBuffers)
+	}
+	return nil
+}

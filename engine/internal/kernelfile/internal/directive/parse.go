@@ -1,0 +1,259 @@
+package directive
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Limits far above real use.
+const (
+	maxDirectives   = 256
+	maxLineBytes    = 4096
+	maxShapes       = 256
+	maxSizes        = 16
+	maxCombinations = 4096
+	// MaxBuffers bounds the operands and scratch buffers together.
+	MaxBuffers = 32
+)
+
+// ErrNone says that a file has no directives.
+var ErrNone = errors.New("no directives")
+
+// form is how one directive is read.
+type form struct {
+	read    func(*parser, Line) error
+	example string
+	// once forbids a second line of the kind.
+	once bool
+}
+
+func forms() map[string]form {
+	return map[string]form{
+		"op":        {(*parser).op, "op matmul", true},
+		"shape":     {(*parser).shape, "shape 512x512x512", false},
+		"flags":     {(*parser).flags, "flags -fopenmp", false},
+		"source":    {(*parser).source, "source pack.c", false},
+		"grid":      {(*parser).grid, "grid ceil(n/16), ceil(m/16)", false},
+		"block":     {(*parser).block, "block 16, 16", false},
+		"shared":    {(*parser).shared, "shared 4*n", false},
+		"call":      {(*parser).call, "call sgemm(m, n, k, a, b, c)", false},
+		"scratch":   {(*parser).scratch, "scratch t f32[n]", false},
+		"require":   {(*parser).require, "require n % 8 == 0", false},
+		"clear":     {(*parser).clear, "clear", false},
+		"tolerance": {(*parser).tolerance, "tolerance 1e-3", true},
+		"tune":      {(*parser).tune, "tune TILE = 8, 16, 32", false},
+		"size":      {(*parser).size, "size rows = 4096, cols = 1024", false},
+		"in":        {operand(tensor.In), "in x f32[rows, cols] -5..5", false},
+		"out":       {operand(tensor.Out), "out y f32[rows, cols]", false},
+		"inout":     {operand(tensor.InOut), "inout x f32[n]", false},
+		"reference": {(*parser).reference, "reference plain.c", true},
+		"flops":     {(*parser).flops, "flops 5 * rows * cols", true},
+	}
+}
+
+// Names lists the directives.
+func Names() []string { return slices.Sorted(maps.Keys(forms())) }
+
+type parser struct {
+	*Spec
+	launch Launch
+	// looseLaunch is the line of a launch directive that no call has followed yet.
+	looseLaunch int
+	// first holds the line on which each directive first appears.
+	first map[string]int
+}
+
+// Parse reads the directives in a file's comments. Its errors name the line.
+func Parse(file string, unit *csource.Unit) (*Spec, error) {
+	p := &parser{Spec: &Spec{File: file}, first: map[string]int{}}
+	lines := p.find(unit)
+	if len(lines) == 0 {
+		return nil, ErrNone
+	}
+	if len(lines) > maxDirectives {
+		return nil, p.Errorf(lines[maxDirectives].Number, "a file has at most %d directives", maxDirectives)
+	}
+	for _, line := range lines {
+		if err := p.read(line); err != nil {
+			return nil, p.Errorf(line.Number, "%w", err)
+		}
+	}
+	if err := p.finish(lines[0].Number); err != nil {
+		return nil, err
+	}
+	return p.Spec, nil
+}
+
+var (
+	marker      = regexp.MustCompile(`(?i)^tensortop\s*(:?)\s*(.*)$`)
+	keyword     = regexp.MustCompile(`^(\w*)\s*[:=]?\s*(.*)$`)
+	lineComment = regexp.MustCompile(`(^|\s)(//|/\*|#\s).*$`)
+	// typography undoes what word processors and web pages do to a line.
+	typography = strings.NewReplacer("\u2212", "-", "\u2013", "-", "\u201c", `"`, "\u201d", `"`, "\u2026", "..", "\u200b", "", "\ufeff", "")
+)
+
+// find returns what follows "tensortop:" at the start of each line of a comment.
+func (p *parser) find(unit *csource.Unit) []Line {
+	var lines []Line
+	for _, comment := range unit.Comments {
+		body := strings.TrimLeft(comment.Text, "/*!")
+		if strings.HasPrefix(comment.Text, "/*") {
+			body = strings.TrimRight(strings.TrimSuffix(body, "*/"), "*")
+		}
+		number := comment.Line - 1
+		for line := range strings.SplitSeq(body, "\n") {
+			number++
+			match := marker.FindStringSubmatch(strings.Trim(strings.TrimLeft(strings.Map(plainSpace, typography.Replace(line)), " *"), " "))
+			if match == nil || len(lines) > maxDirectives {
+				continue
+			}
+			word, _, _ := strings.Cut(strings.ToLower(match[2]), " ")
+			if match[1] != "" {
+				lines = append(lines, Line{strings.TrimSpace(lineComment.ReplaceAllString(match[2], "")), number})
+			} else if word != "tune" && word != "in" && len(p.Warnings) == 0 && forms()[word].read != nil {
+				p.Warnings = append(p.Warnings, p.Errorf(number, `this is no directive without its colon: write "tensortop: %s"`, word).Error())
+			}
+		}
+	}
+	return lines
+}
+
+func plainSpace(r rune) rune {
+	if unicode.IsSpace(r) {
+		return ' '
+	}
+	return r
+}
+
+func (p *parser) read(line Line) error {
+	if len(line.Text) > maxLineBytes {
+		return fmt.Errorf("a directive has at most %d characters", maxLineBytes)
+	}
+	match := keyword.FindStringSubmatch(line.Text)
+	name, rest := strings.ToLower(match[1]), strings.TrimRight(match[2], "; ")
+	f, known := forms()[name]
+	switch {
+	case name == "":
+		return errors.New(`expected a directive after "tensortop:", such as op matmul`)
+	case !known:
+		return fmt.Errorf("unknown directive %q; did you mean %s?", text.Clip(match[1]), text.Suggest(name, Names()))
+	case f.once && p.first[name] > 0:
+		return fmt.Errorf("%s is already given on line %d; keep one", name, p.first[name])
+	case rest == "" && name != "clear":
+		return fmt.Errorf("%s needs a value, as in: %s", name, f.example)
+	case p.first[name] == 0:
+		p.first[name] = line.Number
+	}
+	err := f.read(p, Line{rest, line.Number})
+	if errors.Is(err, errForm) {
+		return fmt.Errorf("cannot read %q; expected a line such as: %s", text.Clip(line.Text), f.example)
+	}
+	return err
+}
+
+// finish checks the directives against each other, and supplies what is implied.
+func (p *parser) finish(firstLine int) error {
+	if err := p.finishOp(firstLine); err != nil {
+		return err
+	}
+	if err := p.distinctNames(); err != nil {
+		return err
+	}
+	switch {
+	case len(p.Calls) == 0:
+		p.Calls = []Call{p.ImpliedCall("run", p.launch, firstLine)}
+	case p.looseLaunch > 0 && len(p.Calls) == 1:
+		p.Calls[0].Launch = p.launch
+	case p.looseLaunch > 0:
+		return p.Errorf(p.looseLaunch, "no call follows this line; with several calls, put each one's launch lines above it")
+	}
+	return nil
+}
+
+func (p *parser) finishOp(firstLine int) error {
+	op, unknown := tensor.LookupOp(p.Op)
+	switch {
+	case p.Custom() && unknown == nil:
+		return p.Errorf(p.Buffers[0].Line, "%s is a built-in op and has its own buffers; remove either the op line or the in and out lines", op.Name)
+	case p.Custom():
+		return p.finishCustom()
+	case p.Op == "":
+		return p.Errorf(firstLine, "the op is not given; add a line such as \"tensortop: op matmul\", or describe your own op with size, in and out lines")
+	case unknown != nil:
+		return p.Errorf(p.first["op"], "%w", unknown)
+	}
+	p.Op = op.Name
+	for _, name := range []string{"size", "flops", "reference"} {
+		if p.first[name] > 0 {
+			p.Warnings = append(p.Warnings, p.Errorf(p.first[name], "%s is ignored: %s is a built-in op and has its own", name, op.Name).Error())
+		}
+	}
+	p.Sizes, p.FLOPs, p.ReferenceFile, p.ReferenceCall = nil, Line{}, Line{}, Line{}
+	for _, shape := range p.Shapes {
+		if _, err := tensor.NewCase(op, shape); err != nil {
+			return p.Errorf(p.first["shape"], "%w", err)
+		}
+	}
+	return nil
+}
+
+var opName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
+
+func (p *parser) finishCustom() error {
+	if p.Op == "" {
+		p.Op = "custom"
+	}
+	switch {
+	case !opName.MatchString(p.Op):
+		return p.Errorf(p.first["op"], "%q cannot name an op; use letters, digits and hyphens", text.Clip(p.Op))
+	case len(p.Sizes) == 0:
+		return p.Errorf(p.Buffers[0].Line, "an op of your own needs a size line, as in: %s", forms()["size"].example)
+	case p.first["out"]+p.first["inout"] == 0:
+		return p.Errorf(p.Buffers[0].Line, "the op has no output; add a line such as: %s", forms()["out"].example)
+	}
+	return nil
+}
+
+func (p *parser) distinctNames() error {
+	var taken []string
+	var err error
+	claim := func(name string, line int) {
+		if err == nil && slices.Contains(taken, name) {
+			err = p.Errorf(line, "the name %s is already in use; choose another", name)
+		}
+		taken = append(taken, name)
+	}
+	if !p.Custom() {
+		taken = p.Arguments().Names()
+	}
+	for _, size := range p.Sizes {
+		claim(size.Name, size.Value.Number)
+	}
+	for _, b := range slices.Concat(p.Buffers, p.Scratch) {
+		claim(b.Name, b.Line)
+	}
+	for _, t := range p.Tunables {
+		claim(t.Name, t.Line)
+	}
+	return err
+}
+
+// CallsIn returns a file's call lines alone, which is all that a reference file is asked for.
+func CallsIn(unit *csource.Unit) []Call {
+	p := &parser{Spec: &Spec{}}
+	for _, line := range p.find(unit) {
+		if match := keyword.FindStringSubmatch(line.Text); strings.EqualFold(match[1], "call") {
+			_ = p.call(Line{strings.TrimRight(match[2], "; "), line.Number}) // a malformed one is no call
+		}
+	}
+	return p.Calls
+}

@@ -1,0 +1,113 @@
+package native
+
+import (
+	"bytes"
+	"errors"
+	"runtime"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// scratchStep is the elements in 64 bytes: a buffer that ends at a page is aligned only as far as its size.
+const scratchStep = 16
+
+// frame matches the struct in host.c.
+type frame struct {
+	seed, count uint64
+	buffers     [32]uintptr
+	bytes       [32]uint64
+	names       [32][32]byte
+	sizes       [16]int32
+	err         [256]byte
+}
+
+// Call is a library's entry point with its arguments. It is a [tensor.Kernel].
+type Call struct {
+	library *Library
+	problem *tensor.Problem
+	scratch *check.Rig
+	frame   *frame
+	pinner  runtime.Pinner
+	// arguments is kept so that a call allocates nothing.
+	arguments []uintptr
+}
+
+// Bind makes a call whose buffers are given later, by [Call.On]. Every size must fit an int32.
+func (l *Library) Bind(p *tensor.Problem) *Call {
+	c := &Call{library: l, problem: p, frame: &frame{}}
+	c.pinner.Pin(c.frame)
+	c.arguments = []uintptr{l.address(), uintptr(unsafe.Pointer(c.frame)), 0}
+	for i, size := range p.Sizes {
+		c.frame.sizes[i] = int32(size.Value)
+	}
+	return c
+}
+
+// Prepare makes a call on the problem's tensors, and on zeroed scratch buffers that end at a protected page.
+func (l *Library) Prepare(p *tensor.Problem, scratch []tensor.Operand) (*Call, error) {
+	var padded tensor.Case
+	for _, o := range scratch {
+		o.Shape = tensor.Shape{(o.Shape.Len() + scratchStep - 1) / scratchStep * scratchStep}
+		padded.Operands = append(padded.Operands, o)
+	}
+	rig, err := new(check.Pool).Rig(padded, check.Setup{Fence: check.FenceAfter})
+	if err != nil {
+		return nil, err
+	}
+	c := l.Bind(p)
+	c.scratch = rig
+	for _, problem := range []*tensor.Problem{p, rig.Problem} {
+		for i, t := range problem.Tensors {
+			c.add(problem.Operands[i].Name, t.Bytes())
+		}
+	}
+	return c, nil
+}
+
+func (c *Call) add(name string, data []byte) {
+	f, start := c.frame, unsafe.SliceData(data)
+	c.pinner.Pin(start)
+	f.buffers[f.count], f.bytes[f.count] = uintptr(unsafe.Pointer(start)), uint64(len(data))
+	copy(f.names[f.count][:len(f.names[0])-1], name)
+	f.count++
+}
+
+// On makes one call on buffers that lie on a device.
+func (c *Call) On(pointers []uintptr) error {
+	copy(c.frame.buffers[:], pointers)
+	return c.Run(1)
+}
+
+// Run makes that many calls.
+func (c *Call) Run(calls int) error {
+	c.frame.seed, c.arguments[2] = c.problem.Seed, uintptr(calls)
+	if failed, _, _ := purego.SyscallN(c.library.host.run, c.arguments...); int32(failed) == 0 {
+		return nil
+	}
+	message, _, _ := bytes.Cut(c.frame.err[:], []byte{0})
+	return errors.New(string(message))
+}
+
+// Rest stops OpenMP's threads from spinning.
+func (c *Call) Rest() { purego.SyscallN(c.library.host.rest, c.arguments[:1]...) }
+
+// Reserved returns the bytes of scratch space.
+func (c *Call) Reserved() int64 {
+	if c.scratch == nil {
+		return 0
+	}
+	return c.scratch.Footprint()
+}
+
+// Close frees the scratch space.
+func (c *Call) Close() error {
+	c.pinner.Unpin()
+	if c.scratch != nil {
+		c.scratch.Close()
+	}
+	return nil
+}

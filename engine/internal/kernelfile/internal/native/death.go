@@ -1,0 +1,66 @@
+package native
+
+import (
+	"debug/dwarf"
+	"debug/elf"
+	"fmt"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// faultLine is what faults.h writes: a label, the cause, and the place in a library.
+var faultLine = regexp.MustCompile(`\ntensortop-fault\t([^\t\n]*)\t([^\t\n]+)\t([0-9a-f]+)\t([^\n]*)\n`)
+
+// ExplainDeath words the crash that a dead worker's standard error reports, if it reports one.
+func ExplainDeath(stderr string) (string, bool) {
+	matches := faultLine.FindAllStringSubmatch(stderr, -1)
+	if matches == nil {
+		return "", false
+	}
+	match := matches[len(matches)-1]
+	offset, _ := strconv.ParseUint(match[3], 16, 64)
+	return strings.TrimSpace(fmt.Sprintf("%s crashed%s: %s", match[1], sourceLine(match[4], offset), match[2])), true
+}
+
+// sourceLine returns " at file:line" for an instruction of a library, or "" if that is not known.
+func sourceLine(library string, offset uint64) string {
+	f, err := elf.Open(library)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = f.Close() }()
+	data, err := f.DWARF()
+	if err != nil {
+		return ""
+	}
+	for units := data.Reader(); ; units.SkipChildren() {
+		unit, err := units.Next()
+		if err != nil || unit == nil {
+			return ""
+		}
+		if lines, err := data.LineReader(unit); err == nil && lines != nil {
+			if file, line := lineAt(lines, offset); line > 0 {
+				return fmt.Sprintf(" at %s:%d", file, line)
+			}
+		}
+	}
+}
+
+// lineAt scans the whole table, whose sequences are in no order. Code from a system
+// header, such as an intrinsic, takes the user's line that came last before it.
+func lineAt(lines *dwarf.LineReader, offset uint64) (file string, line int) {
+	var previous, entry dwarf.LineEntry
+	for previous.EndSequence = true; lines.Next(&entry) == nil; previous = entry {
+		if !previous.EndSequence && previous.Address <= offset && offset < entry.Address {
+			return file, line
+		}
+		if entry.EndSequence {
+			file, line = "", 0
+		} else if entry.File != nil && entry.Line > 0 && strings.Contains(entry.File.Name, "tensortop-") && !strings.HasSuffix(entry.File.Name, ")") {
+			file, line = path.Base(entry.File.Name), entry.Line
+		}
+	}
+	return "", 0
+}

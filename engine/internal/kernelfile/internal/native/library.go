@@ -1,0 +1,139 @@
+// Package native loads users' compiled kernels and calls them, through a small
+// C host that guards the floating-point mode and names crashes. Only a worker
+// may load one: a library is never unloaded, and a bad one ends the process.
+//
+// Start with [Load], then [Library.Prepare].
+package native
+
+import (
+	"embed"
+	"fmt"
+	"runtime"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+)
+
+// Entry is the function that a kernel's library exports.
+const Entry = "tensortop_entry"
+
+// HostSource holds the host's C files, under host/. Build [HostFile].
+//
+//go:embed host
+var HostSource embed.FS
+
+// HostFile is the host's one translation unit.
+const HostFile = "host/host.c"
+
+// host is the loaded host's functions.
+type host struct{ mode, swapMode, run, rest uintptr }
+
+// process is the state that dlopen makes process-wide anyway. One host serves every
+// library, since it owns the signal handlers and the team of OpenMP threads.
+var process struct {
+	sync.Mutex
+	host      *host
+	libraries map[string]*Library
+}
+
+// version matches the struct in host.c.
+type version struct {
+	entry, parallel, setThreads, pause uintptr
+	threads, mode, teamMode            uint64
+	_                                  uint64
+	label                              [64]byte
+}
+
+// Library is a loaded kernel.
+type Library struct {
+	host    *host
+	version *version
+	// pinner is never released, as the host remembers which version ran last.
+	pinner runtime.Pinner
+}
+
+// Config says what to load.
+type Config struct {
+	// Host and Path are the built host and the built kernel.
+	Host, Path string
+	// Label, if set, says who crashed, such as "the reference".
+	Label   string
+	Threads int
+}
+
+// Load loads a kernel's library, or finds it loaded.
+func Load(c Config) (*Library, error) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	process.Lock()
+	defer process.Unlock()
+	if process.host == nil {
+		h, err := loadHost(c.Host)
+		if err != nil {
+			return nil, explainLoad(err)
+		}
+		process.host, process.libraries = h, map[string]*Library{}
+	}
+	l := process.libraries[c.Path]
+	if l == nil {
+		var err error
+		if l, err = process.host.load(c.Path); err != nil {
+			return nil, explainLoad(err)
+		}
+		process.libraries[c.Path] = l
+	}
+	l.version.threads = uint64(max(c.Threads, 1))
+	copy(l.version.label[:len(l.version.label)-1], c.Label)
+	return l, nil
+}
+
+func loadHost(path string) (*host, error) {
+	handle, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	catchFaults := symbol(handle, "tensortop_catch_faults")
+	if catchFaults == 0 {
+		return nil, fmt.Errorf("%s is not tensortop's host library", path)
+	}
+	purego.SyscallN(catchFaults)
+	return &host{
+		symbol(handle, "tensortop_mode"), symbol(handle, "tensortop_swap_mode"),
+		symbol(handle, "tensortop_run"), symbol(handle, "tensortop_rest"),
+	}, nil
+}
+
+func (h *host) load(path string) (*Library, error) {
+	// Constructors run now. The one that -ffast-math links in flushes denormals to zero.
+	ours, _, _ := purego.SyscallN(h.mode)
+	handle, err := open(path)
+	theirs, _, _ := purego.SyscallN(h.swapMode, ours)
+	if err != nil {
+		return nil, err
+	}
+	v := &version{entry: symbol(handle, Entry), mode: uint64(theirs), teamMode: uint64(theirs)}
+	if v.entry == 0 {
+		return nil, fmt.Errorf("it does not export %s; remove any flag that hides or renames symbols", Entry)
+	}
+	// LLVM's runtime answers to GOMP_parallel too.
+	if v.setThreads = symbol(handle, "omp_set_num_threads"); v.setThreads != 0 {
+		v.parallel, v.pause = symbol(handle, "GOMP_parallel"), symbol(handle, "omp_pause_resource_all")
+	}
+	l := &Library{host: h, version: v}
+	l.pinner.Pin(v)
+	return l, nil
+}
+
+func explainLoad(err error) error {
+	if strings.Contains(err.Error(), "failed to map segment") {
+		return fmt.Errorf("cannot load the built kernel: %w; if the temporary folder is mounted noexec, set TMPDIR to another", err)
+	}
+	return fmt.Errorf("cannot load the built kernel: %w", err)
+}
+
+// UsesOpenMP reports whether the kernel is linked to an OpenMP runtime.
+func (l *Library) UsesOpenMP() bool { return l.version.parallel != 0 }
+
+func (l *Library) address() uintptr { return uintptr(unsafe.Pointer(l.version)) }

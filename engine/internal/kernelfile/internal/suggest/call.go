@@ -1,0 +1,102 @@
+package suggest
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+var outputName = regexp.MustCompile(`(?i)out|dst|dest|res|odata`)
+
+// wellKnown are the arguments that the usual names of scalars call for. Strides are row-major.
+var wellKnown = map[string]string{
+	"alpha": "1.0f", "beta": "0.0f", "eps": "1e-5f", "epsilon": "1e-5f", "seed": directive.Seed,
+	"lda": "k", "ldb": "n", "ldc": "n", "threads": directive.Threads, "nthreads": directive.Threads, "num_threads": directive.Threads,
+}
+
+// callOf matches a function's parameters to the op's arguments: by name, then by kind and order.
+func callOf(spec *directive.Spec, f csource.Function) string {
+	op := spec.Arguments()
+	var inputs, outputs []string
+	for _, b := range op.Operands {
+		if b.Role == tensor.In {
+			inputs = append(inputs, b.Name)
+		} else {
+			outputs = append(outputs, b.Name)
+		}
+	}
+	sizes := slices.Clone(op.Sizes)
+	if spec.Op == "reduce-sum-full" && !slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Name == "outer" }) {
+		sizes = []string{"len"}
+	}
+	parameters := slices.DeleteFunc(slices.Clone(f.Parameters), func(p csource.Parameter) bool { return p.Local || p.Optional })
+	arguments := make([]string, len(parameters))
+	for i, p := range parameters {
+		if p.Depth > 0 {
+			arguments[i] = cmp.Or(take(&inputs, p.Name), take(&outputs, p.Name))
+		} else {
+			arguments[i] = cmp.Or(take(&sizes, p.Name), wellKnown[strings.ToLower(p.Name)])
+		}
+	}
+	for i, p := range parameters {
+		switch {
+		case arguments[i] != "":
+		case p.Depth == 0 && isReal(p):
+			arguments[i] = "1.0f"
+		case p.Depth == 0:
+			arguments[i] = cmp.Or(takeFirst(&sizes), "?")
+		case len(inputs) == 0 || len(outputs) > 0 && !p.Const && (outputName.MatchString(p.Name) || slices.ContainsFunc(parameters[i:], isInput)):
+			arguments[i] = cmp.Or(takeFirst(&outputs), "?")
+		default:
+			arguments[i] = takeFirst(&inputs)
+		}
+	}
+	call := f.Scope + f.Name + templateOf(f) + "(" + strings.Join(arguments, ", ") + ")"
+	if f.Returns && len(outputs) == 1 {
+		return outputs[0] + "[0] = " + call
+	}
+	return call
+}
+
+func isInput(p csource.Parameter) bool { return p.Depth > 0 && p.Const }
+
+// take removes a name from the list, in any letter case, and returns it as the list spelled it.
+func take(list *[]string, name string) string {
+	i := slices.IndexFunc(*list, func(s string) bool { return strings.EqualFold(s, name) })
+	if i < 0 {
+		return ""
+	}
+	name, *list = (*list)[i], slices.Delete(slices.Clone(*list), i, i+1)
+	return name
+}
+
+func takeFirst(list *[]string) string {
+	if len(*list) == 0 {
+		return ""
+	}
+	return take(list, (*list)[0])
+}
+
+func templateOf(f csource.Function) string {
+	var arguments []string
+	for _, p := range f.Template {
+		switch {
+		case p.Optional:
+		case p.Type == "typename" || p.Type == "class":
+			arguments = append(arguments, "float")
+		case p.Type == "bool":
+			arguments = append(arguments, "false")
+		default:
+			arguments = append(arguments, "16")
+		}
+	}
+	if arguments == nil {
+		return ""
+	}
+	return "<" + strings.Join(arguments, ", ") + ">"
+}

@@ -1,0 +1,62 @@
+package toolchain
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+func hasPrefix(flags []string, prefixes ...string) bool {
+	return slices.ContainsFunc(flags, func(flag string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(flag, prefix) })
+	})
+}
+
+// Join writes "-I dir", "-D NAME" and their like as one word each.
+func Join(flags []string) []string {
+	var joined []string
+	for i := 0; i < len(flags); i++ {
+		flag := flags[i]
+		if slices.Contains([]string{"-I", "-D", "-U", "-L", "-l", "-iquote", "-isystem", "-include"}, flag) && i+1 < len(flags) {
+			i++
+			flag += flags[i]
+		}
+		joined = append(joined, flag)
+	}
+	return joined
+}
+
+// IsBinary reports whether a flag is the path of a library or an object file.
+func IsBinary(flag string) bool {
+	return !strings.HasPrefix(flag, "-") && (slices.Contains([]string{".a", ".o", ".so", ".dylib", ".lib"}, filepath.Ext(flag)) || strings.Contains(flag, ".so."))
+}
+
+// forCompiling leaves out what only the linker or the other language takes, which clang would complain of.
+func forCompiling(flags []string, d Dialect) []string {
+	var kept []string
+	for i := 0; i < len(flags); i++ {
+		switch flag := flags[i]; {
+		case flag == "-framework" || flag == "-Xlinker":
+			i++
+		case flag == "-lineinfo":
+			kept = append(kept, flag)
+		case IsBinary(flag), hasPrefix(flags[i:i+1], "-l", "-L", "-Wl,"):
+		case strings.HasPrefix(flag, "-std=") && strings.Contains(flag, "++") == (d == C):
+		default:
+			kept = append(kept, flag)
+		}
+	}
+	return kept
+}
+
+// forLinking makes each -L folder a place to look when the library is loaded, too.
+func forLinking(flags []string, d Dialect) []string {
+	linking := slices.Clone(flags)
+	for _, flag := range flags {
+		if dir, ok := strings.CutPrefix(flag, "-L"); ok && d != CUDA && runtime.GOOS != "windows" {
+			linking = append(linking, "-Xlinker", "-rpath", "-Xlinker", dir)
+		}
+	}
+	return linking
+}

@@ -1,0 +1,177 @@
+package toolchain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// maxLogBytes is what is kept of a compiler's words: the first errors are the ones that matter.
+	maxLogBytes = 32 << 10
+	// timeLimit ends a compiler that would never finish.
+	timeLimit = 5 * time.Minute
+)
+
+// Unit is a file to compile.
+type Unit struct {
+	Path    string
+	Dialect Dialect
+}
+
+// Job builds one shared library.
+type Job struct {
+	// Dir is where the compilers run, and Temp takes all that they write but Output.
+	Dir, Temp, Output string
+	Units             []Unit
+	// Flags are the user's. They follow the defaults.
+	Flags []string
+	// Export leaves every function visible; otherwise only those marked so are.
+	Export bool
+}
+
+// Failure is the error of a compiler or linker that refused its input.
+type Failure struct{ Log string }
+
+func (f *Failure) Error() string { return f.Log }
+
+// LibraryName returns the name of a shared library on this system.
+func LibraryName(stem string) string {
+	if runtime.GOOS == "windows" {
+		return stem + ".dll"
+	}
+	return stem + ".so"
+}
+
+// Run compiles the units side by side and links them. It returns the compilers' warnings.
+func (j *Job) Run(ctx context.Context) (log string, err error) {
+	objects, logs, errs := make([]string, len(j.Units)), make([]string, len(j.Units)+1), make([]error, len(j.Units))
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	linker := C
+	for i, unit := range j.Units {
+		objects[i], linker = filepath.Join(j.Temp, fmt.Sprintf("unit%d.o", i)), max(linker, unit.Dialect)
+		group.Go(func() error {
+			logs[i], errs[i] = j.Compile(ctx, unit, objects[i])
+			return nil
+		})
+	}
+	_ = group.Wait() // the errors are kept in order instead
+	for _, err := range errs {
+		if err != nil {
+			return "", err
+		}
+	}
+	c, err := find(linker)
+	if err != nil {
+		return "", err
+	}
+	logs[len(objects)], err = j.execute(ctx, c, slices.Concat(j.linkDefaults(linker), objects, forLinking(j.Flags, linker), []string{"-lm", "-o", j.Output}))
+	return strings.Join(logs, ""), err
+}
+
+// Compile makes one object file.
+func (j *Job) Compile(ctx context.Context, unit Unit, object string) (log string, err error) {
+	c, err := find(unit.Dialect)
+	if err != nil {
+		return "", err
+	}
+	path := unit.Path
+	if strings.HasPrefix(path, "-") || strings.HasPrefix(path, "@") {
+		path = "./" + path
+	}
+	language := []string{"c", "c++", "cu"}[unit.Dialect]
+	return j.execute(ctx, c, slices.Concat(j.compileDefaults(ctx, c), forCompiling(j.Flags, unit.Dialect), []string{"-c", "-x", language, path, "-o", object}))
+}
+
+func (j *Job) compileDefaults(ctx context.Context, c compiler) []string {
+	flags := []string{"-O3"}
+	if c.dialect == CUDA {
+		if runtime.GOOS != "windows" {
+			flags = append(flags, "-Xcompiler", "-fPIC,-fvisibility=hidden")
+		}
+		return slices.Concat(flags, j.architecture(), []string{"-Xptxas", "-v"})
+	}
+	// Line tables place a crash. Hidden functions in sections of their own let the
+	// linker drop a main, and with it the need for whatever that calls.
+	flags = append(flags, "-g1", "-ffunction-sections", "-fdiagnostics-color=never")
+	if runtime.GOOS != "windows" {
+		flags = append(flags, "-fPIC")
+		if !j.Export {
+			flags = append(flags, "-fvisibility=hidden")
+		}
+	}
+	chosen := hasPrefix(j.Flags, "-march=", "-mcpu=")
+	for _, flag := range c.granted(ctx, j) {
+		if !chosen || !strings.HasSuffix(flag, "=native") {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
+}
+
+func (j *Job) architecture() []string {
+	if hasPrefix(j.Flags, "-arch", "-gencode", "--gpu-architecture", "--generate-code") {
+		return nil
+	}
+	return []string{"-arch=native"}
+}
+
+func (j *Job) linkDefaults(linker Dialect) []string {
+	switch {
+	case linker == CUDA:
+		return append(j.architecture(), "-shared")
+	case runtime.GOOS == "darwin":
+		return []string{"-shared", "-O3", "-Wl,-dead_strip"}
+	case runtime.GOOS == "windows":
+		return []string{"-shared", "-O3"}
+	}
+	return []string{"-shared", "-O3", "-Wl,--gc-sections,--no-undefined"}
+}
+
+func (j *Job) command(ctx context.Context, c compiler, arguments []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, c.command[0], slices.Concat(c.command[1:], arguments)...)
+	// A compiler that is killed leaves its temporary files where they will be removed.
+	cmd.Dir, cmd.Env = j.Dir, append(os.Environ(), "LC_ALL=C", "TMPDIR="+j.Temp, "TMP="+j.Temp, "PWD="+j.Dir)
+	cmd.WaitDelay = time.Second
+	cancelWithChildren(cmd)
+	return cmd
+}
+
+func (j *Job) execute(ctx context.Context, c compiler, arguments []string) (string, error) {
+	limited, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	var log firstWords
+	cmd := j.command(limited, c, arguments)
+	cmd.Stdout, cmd.Stderr = &log, &log
+	err := cmd.Run()
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return string(log), nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case limited.Err() != nil:
+		return "", &Failure{fmt.Sprintf("%s had not finished after %s", c.command[0], timeLimit)}
+	case errors.As(err, &exit) && len(log) > 0:
+		return "", &Failure{string(log)}
+	}
+	return "", &Failure{fmt.Sprintf("%s: %v", c.command[0], err)}
+}
+
+// firstWords keeps the start of what is written to it.
+type firstWords []byte
+
+func (w *firstWords) Write(p []byte) (int, error) {
+	*w = append(*w, p[:min(len(p), maxLogBytes-len(*w))]...)
+	return len(p), nil
+}

@@ -1,0 +1,93 @@
+package kernelfile
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/gpu"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// launches evaluates the calls of a .cl or .cu file for a case.
+func (a *Artifact) launches(c tensor.Case) ([]gpu.Launch, error) {
+	scope := a.scope(c)
+	launches := make([]gpu.Launch, len(a.Spec.Calls))
+	for i, call := range a.Spec.Calls {
+		parts, _ := directive.SplitCall(call.Text)
+		l := &launches[i]
+		l.Entry = a.Values.substitute(parts.Callee, nil)
+		var err error
+		if l.Grid, err = scope.Counts(call.Grid...); err != nil {
+			return nil, err
+		}
+		if l.Block, err = scope.Counts(call.Block...); err != nil {
+			return nil, err
+		}
+		if call.Shared.Text != "" {
+			shared, err := scope.Counts(call.Shared)
+			if err != nil {
+				return nil, err
+			}
+			l.SharedBytes = shared[0]
+		}
+		for _, tokens := range parts.Arguments {
+			argument, err := a.argument(scope, len(c.Operands), withoutCast(tokens), call.Number)
+			if err != nil {
+				return nil, err
+			}
+			l.Args = append(l.Args, argument)
+		}
+	}
+	return launches, nil
+}
+
+func (a *Artifact) argument(scope *directive.Scope, operands int, tokens []csource.Token, line int) (gpu.Arg, error) {
+	var buffers []string
+	for _, b := range a.Spec.AllBuffers() {
+		buffers = append(buffers, b.Name)
+	}
+	// Sizes are among the names so that a size N is not taken for a buffer n.
+	names := slices.Concat(buffers, a.Spec.Arguments().Sizes, []string{directive.Seed, "shared"})
+	word := csource.Join(tokens)
+	switch i := a.Spec.Resolve(word, names); {
+	case i == len(names)-1:
+		return gpu.Shared(), nil
+	case i == len(names)-2:
+		return gpu.Seed(), nil
+	case 0 <= i && i < operands:
+		return gpu.Operand(i), nil
+	case 0 <= i && i < len(buffers):
+		return gpu.ScratchBuffer(i - operands), nil
+	case i < 0 && csource.Has(tokens, buffers...):
+		return gpu.Arg{}, a.Spec.Errorf(line, "in %q: a GPU kernel takes a buffer whole; pass its offset as another argument", word)
+	}
+	value, err := scope.Value(directive.Line{Text: word, Number: line})
+	switch {
+	case err != nil:
+		return gpu.Arg{}, err
+	case value.Real && strings.HasSuffix(word, "f"):
+		return gpu.Float(float32(value.Number)), nil
+	case value.Real:
+		return gpu.Double(value.Number), nil
+	case math.Abs(value.Number) <= math.MaxInt32:
+		return gpu.Int(int32(value.Number)), nil
+	}
+	return gpu.Long(int64(value.Number)), nil
+}
+
+// withoutCast drops (float4 *), (size_t) and reinterpret_cast<...>: the parameter's own type decides.
+func withoutCast(tokens []csource.Token) []csource.Token {
+	last := len(tokens) - 1
+	if last > 4 && strings.HasSuffix(tokens[0].Text, "_cast") && tokens[1].Text == "<" {
+		if end := csource.Closing(tokens, 1); end+2 < last {
+			return tokens[end+2 : last]
+		}
+	}
+	if tokens[0].Text == "(" && csource.Closing(tokens, 0) == last-1 && tokens[last].Kind != csource.Punctuation {
+		return tokens[last:]
+	}
+	return tokens
+}

@@ -1,0 +1,87 @@
+package kernelfile
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
+	"github.com/tensortop/tensortop/gpu"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Target says where an artifact runs.
+type Target struct {
+	// Threads is for OpenMP. With 0 it is every processor.
+	Threads int
+	// Device is an open back end of the artifact's API. Several artifacts may share one, and none closes it.
+	Device tensor.Backend
+}
+
+// Open loads the artifact's code into this process, which must be a worker.
+func (a *Artifact) Open(target Target) (tensor.Backend, error) {
+	if a.Reference != "" {
+		if _, err := a.loadReference(); err != nil {
+			return nil, fmt.Errorf("the reference: %w", err)
+		}
+	}
+	threads := cmp.Or(target.Threads, runtime.GOMAXPROCS(0))
+	var library *native.Library
+	if a.Library != "" {
+		var err error
+		if library, err = native.Load(native.Config{Host: a.Host, Path: a.Library, Threads: threads}); err != nil {
+			return nil, err
+		}
+	}
+	if a.API() == "" {
+		return &processor{a, library, threads}, nil
+	}
+	device, ok := target.Device.(*gpu.Backend)
+	if !ok || (device.Capability() > 0) != (a.Language == CUDA) {
+		return nil, fmt.Errorf("%w: %s runs only on %s", tensor.ErrUnsupported, a.Name, a.API())
+	}
+	return a.openOn(device, library)
+}
+
+// processor is the back end of a C or C++ file.
+type processor struct {
+	artifact *Artifact
+	library  *native.Library
+	threads  int
+}
+
+func (p *processor) Device() tensor.Device {
+	device := tensor.Device{Name: cmp.Or(cpuid.CPU.BrandName, runtime.GOARCH), Kind: tensor.CPU, Detail: string(p.artifact.Language), Threads: 1}
+	if p.library.UsesOpenMP() {
+		device.Detail, device.Threads = device.Detail+", OpenMP", p.threads
+	} else if p.artifact.Threaded {
+		device.Detail, device.Threads = device.Detail+", its own threads", 0
+	}
+	return device
+}
+
+func (p *processor) Supports(c tensor.Case) error { return p.artifact.Supports(c) }
+
+func (p *processor) Prepare(problem *tensor.Problem) (tensor.Kernel, error) {
+	if err := p.Supports(problem.Case); err != nil {
+		return nil, err
+	}
+	return p.artifact.prepareNative(p.library, problem)
+}
+
+// Close leaves the library loaded: unloading one that used OpenMP crashes.
+func (p *processor) Close() error { return nil }
+
+func (a *Artifact) prepareNative(library *native.Library, p *tensor.Problem) (tensor.Kernel, error) {
+	scratch, err := a.scope(p.Case).Operands(a.Spec.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	call, err := library.Prepare(p, scratch)
+	if err != nil {
+		return nil, err
+	}
+	return call, nil
+}

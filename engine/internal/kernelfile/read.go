@@ -1,0 +1,217 @@
+package kernelfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/suggest"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
+)
+
+// File is a kernel file and all that it includes, as they were when read.
+type File struct {
+	// Name is as the user gave it, and Path is absolute.
+	Name, Path string
+	Text       string
+	Language   Language
+
+	tree *sources.Tree
+	spec *directive.Spec
+	// units are compiled: the file itself, then those of its source lines.
+	units []*sources.File
+	// forced are included ahead of each unit, by -include.
+	forced []*sources.File
+	// reference is the plain version of the user's own op, if there is one.
+	reference *File
+	warnings  []string
+}
+
+// Read reads a file by its path, or as "GITREV:path". A mistake is an [*Error].
+func Read(ctx context.Context, name string) (*File, error) { return ReadBorrowing(ctx, name, nil) }
+
+// ReadBorrowing is [Read], except that a file with no directives takes the lender's.
+func ReadBorrowing(ctx context.Context, name string, lender *File) (*File, error) {
+	origin, path, err := sources.Locate(ctx, name)
+	if err != nil {
+		return nil, newError(Unreadable, err.Error(), nil)
+	}
+	f := &File{Name: name, Path: path, tree: sources.NewTree(origin, filepath.Dir(path))}
+	if !Recognises(path) {
+		return nil, newError(Unreadable, fmt.Sprintf("%s is no kernel file; expected a name that ends in %s", name, extensionList), []string{path})
+	}
+	main, err := f.tree.Add(ctx, path)
+	if err != nil {
+		return nil, f.fail(Unreadable, f.unreadable(name, err))
+	}
+	f.Text, f.Language, f.units = main.Text, languageOfFile(main), []*sources.File{main}
+	f.spec, err = directive.Parse(name, main.Unit)
+	switch {
+	case errors.Is(err, directive.ErrNone) && lender != nil:
+		err = f.borrow(ctx, lender)
+	case errors.Is(err, directive.ErrNone):
+		return nil, f.fail(NoDirectives, errors.New(suggest.Directives(name, main.Unit, f.Language.API() != "")))
+	case err == nil:
+		f.spec.Flags, f.warnings = toolchain.Join(f.spec.Flags), f.spec.Warnings
+		err = f.gather(ctx, true)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err == nil {
+		err = f.validate()
+	}
+	if err != nil {
+		return nil, f.fail(BadDirective, err)
+	}
+	return f, nil
+}
+
+// fail gives an error a kind, unless it has one, and the files to watch.
+func (f *File) fail(kind Kind, err error) *Error {
+	if known := (*Error)(nil); errors.As(err, &known) {
+		kind = known.Kind
+	}
+	return newError(kind, err.Error(), f.Dependencies())
+}
+
+func (f *File) unreadable(name string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && f.tree.Origin.InGit():
+		return fmt.Errorf("cannot read %s: the revision has no such file; was it committed?", name)
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("cannot read %s: there is no such file", name)
+	}
+	return fmt.Errorf("cannot read %s: %w", name, err)
+}
+
+// borrow takes the lender's op and its reference. A file that has a run of
+// its own and lacks the lender's function keeps to run.
+func (f *File) borrow(ctx context.Context, lender *File) error {
+	spec := *lender.spec
+	f.spec, f.reference = &spec, lender.reference
+	// The old file's own values stand, or a change of tile would be compared with itself.
+	spec.Tunables = nil
+	if err := f.gather(ctx, false); err != nil {
+		return err
+	}
+	own := f.constants()
+	for _, t := range lender.spec.Tunables {
+		if _, set := own[t.Name]; !set {
+			spec.Tunables = append(spec.Tunables, directive.Tunable{Name: t.Name, Values: t.Values[:1], Line: t.Line})
+		}
+	}
+	first, _ := directive.SplitCall(spec.Calls[0].Text)
+	if !f.mentions(first.Name) && f.mentions("run") {
+		spec.Calls = []directive.Call{spec.ImpliedCall("run", spec.Calls[0].Launch, spec.Calls[0].Number)}
+	}
+	f.warnings = append(f.warnings, fmt.Sprintf("%s has no directives, so it takes those of %s", f.Name, lender.Name))
+	return nil
+}
+
+// gather reads all else that the directives name. Borrowed ones may name sources that this version lacks.
+func (f *File) gather(ctx context.Context, own bool) error {
+	f.searchPath(ctx)
+	for _, line := range f.spec.Sources {
+		source, err := f.tree.Add(ctx, line.Text)
+		language, known := languageOf(line.Text)
+		switch {
+		case err != nil && own:
+			return f.spec.Errorf(line.Number, "%w", f.unreadable(line.Text, err))
+		case err != nil || !known || slices.Contains(f.units, source):
+		case isHeader(line.Text) && f.Language.API() == "":
+		case f.Language != language && (language.API() != "" || f.Language == OpenCL):
+			return f.spec.Errorf(line.Number, "%s cannot be built with a %s file", line.Text, filepath.Ext(f.Path))
+		default:
+			f.units = append(f.units, source)
+		}
+	}
+	var plain *sources.File
+	if line := f.spec.ReferenceFile; own && line.Text != "" {
+		var err error
+		if language, known := languageOf(line.Text); !known || language.API() != "" {
+			return f.spec.Errorf(line.Number, "a reference is a .c or .cpp file, or a call such as plain(%s)", strings.Join(f.spec.Arguments().Names(), ", "))
+		}
+		if plain, err = f.tree.Add(ctx, line.Text); err != nil {
+			return f.spec.Errorf(line.Number, "%w", f.unreadable(line.Text, err))
+		}
+	}
+	if err := f.tree.Follow(ctx); err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
+	}
+	// A source that another one includes would be defined twice.
+	f.units = slices.DeleteFunc(slices.Clone(f.units), func(u *sources.File) bool {
+		return u != f.units[0] && slices.Contains(sources.Closure(f.units[0]), u)
+	})
+	for _, header := range f.tree.Borrowed {
+		f.warnings = append(f.warnings, fmt.Sprintf("%s is not in the revision of %s, so it was read from the working tree", header, f.Name))
+	}
+	if own {
+		f.reference = f.referenceIn(plain)
+	}
+	return nil
+}
+
+// searchPath finds where the user's own headers may be. An absolute -I holds someone else's.
+func (f *File) searchPath(ctx context.Context) {
+	if target, err := filepath.EvalSymlinks(f.Path); err == nil && filepath.Dir(target) != f.tree.Dir {
+		beside, _ := filepath.Rel(f.tree.Dir, filepath.Dir(target))
+		f.spec.Flags = append([]string{"-I" + beside}, f.spec.Flags...)
+	}
+	for _, flag := range f.spec.Flags {
+		if dir, ok := includeDir(flag); ok && (!filepath.IsAbs(dir) || strings.HasPrefix(dir+string(filepath.Separator), f.tree.Dir+string(filepath.Separator))) {
+			f.tree.Search = append(f.tree.Search, f.tree.Abs(dir))
+		}
+		if path, ok := strings.CutPrefix(flag, "-include"); ok {
+			if header, err := f.tree.Add(ctx, path); err == nil {
+				f.forced = append(f.forced, header)
+			}
+		}
+	}
+}
+
+func includeDir(flag string) (dir string, ok bool) {
+	for _, prefix := range []string{"-I", "-iquote", "-isystem"} {
+		if dir, ok = strings.CutPrefix(flag, prefix); ok {
+			break
+		}
+	}
+	return dir, ok
+}
+
+// Dependencies lists the absolute paths of the file and of all that it needs, whether they exist or not.
+func (f *File) Dependencies() []string { return f.tree.Paths() }
+
+// Fingerprint is equal for two readings in which no file's text differs.
+func (f *File) Fingerprint() string { return sources.Fingerprint(f.tree.Files) }
+
+// files lists the units and their headers.
+func (f *File) files() []*sources.File { return sources.Closure(slices.Concat(f.units, f.forced)...) }
+
+func (f *File) mentions(words ...string) bool {
+	return slices.ContainsFunc(f.files(), func(file *sources.File) bool { return file.Mentions(words...) })
+}
+
+func (f *File) functions() []csource.Function {
+	var all []csource.Function
+	for _, file := range f.files() {
+		all = append(all, file.Functions()...)
+	}
+	return all
+}
+
+// function finds a function by name, if the scanner can see it.
+func (f *File) function(name string) (csource.Function, bool) {
+	all := f.functions()
+	if i := slices.IndexFunc(all, func(function csource.Function) bool { return function.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return csource.Function{}, false
+}

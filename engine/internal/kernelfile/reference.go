@@ -1,0 +1,119 @@
+package kernelfile
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/split"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
+)
+
+// looseFlags trade accuracy for speed, which a reference must not.
+var looseFlags = []string{"-ffast-math", "-Ofast", "-funsafe-math-optimizations", "-fassociative-math", "-freciprocal-math", "-ffinite-math-only"}
+
+// referenceIn returns the file whose call is the reference: plain if given, else this
+// one. Either way it becomes a library of its own, built with the default tuned values.
+func (f *File) referenceIn(plain *sources.File) *File {
+	if plain == nil && f.spec.ReferenceCall.Text == "" {
+		return nil
+	}
+	r, spec := *f, *f.spec
+	r.spec, r.reference = &spec, nil
+	spec.Calls = []directive.Call{{Line: spec.ReferenceCall}}
+	spec.Flags = slices.DeleteFunc(slices.Clone(spec.Flags), func(flag string) bool {
+		forAnyCompiler := strings.HasPrefix(flag, "-D") || strings.HasPrefix(flag, "-I") || strings.HasPrefix(flag, "-std=")
+		return slices.Contains(looseFlags, flag) || f.Language.API() != "" && !forAnyCompiler
+	})
+	if plain == nil {
+		return &r
+	}
+	r.Name, r.Path, r.Language, r.units, r.forced = plain.Name, plain.Path, languageOfFile(plain), []*sources.File{plain}, nil
+	spec.File, spec.Tunables = plain.Name, nil
+	if spec.Calls = directive.CallsIn(plain.Unit); spec.Calls == nil {
+		spec.Calls = []directive.Call{spec.ImpliedCall(soleFunction(plain.Unit, len(spec.Arguments().Names())), directive.Launch{}, 1)}
+	}
+	return &r
+}
+
+// soleFunction returns the one function that takes so many arguments, and otherwise run.
+func soleFunction(unit *csource.Unit, arguments int) string {
+	var names []string
+	for _, function := range unit.Functions() {
+		if function.Defined && function.Name != "main" && len(function.Parameters) == arguments {
+			names = append(names, function.Scope+function.Name)
+		}
+	}
+	if len(names) == 1 && !unit.Mentions("run") {
+		return names[0]
+	}
+	return "run"
+}
+
+// hostPrelude lets the plain functions of a .cl or .cu file pass a host compiler.
+const hostPrelude = `#include <float.h>
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#define __host__
+#define __device__
+#define __forceinline__ inline
+#define __constant const
+#define __global
+typedef unsigned int uint;
+`
+
+func (f *File) buildReference(ctx context.Context, path string) error {
+	v := f.variant(nil)
+	if f.Language.API() != "" {
+		host := *f
+		if host.Language = C; f.Language == CUDA {
+			host.Language = CPP
+		}
+		host.units, v.File, v.macros = f.units[:1], &host, hostPrelude+v.macros
+		v.erase(split.ForHost(v.scanned(), v.calledNames()))
+	}
+	identity, err := toolchain.Identity(dialectOf(v.Language))
+	if err != nil {
+		return err
+	}
+	key := fmt.Sprint(identity, v.tree.Dir, v.spec.Flags, v.macros, v.values, v.wrapper(), sources.Fingerprint(v.files()))
+	err = unchanged.Provide(key, path, func() error {
+		_, err := v.compile(ctx, path)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("the reference did not build:\n%w", err)
+	}
+	return nil
+}
+
+func (f *File) scanned() []*csource.Unit {
+	var units []*csource.Unit
+	for _, file := range f.files() {
+		units = append(units, file.Unit)
+	}
+	return units
+}
+
+// calledNames lists every name in the calls.
+func (f *File) calledNames() []string {
+	var names []string
+	for _, call := range f.spec.Calls {
+		for _, token := range csource.Tokens(call.Text) {
+			names = append(names, token.Text)
+		}
+	}
+	return names
+}
+
+// erase takes edits for each of [File.scanned]. They go first, to win over a tuned value in erased code.
+func (v *variant) erase(edits [][]csource.Edit) {
+	for i, file := range v.files() {
+		v.edits[file] = append(edits[i], v.edits[file]...)
+	}
+}

@@ -1,0 +1,122 @@
+package kernelfile
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+)
+
+// Tunable is a name and the values to try. The first is the default.
+type Tunable = directive.Tunable
+
+// Values gives tuned names their values.
+type Values map[string]string
+
+// String writes the values as "BM=64 BN=32".
+func (v Values) String() string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		pairs = append(pairs, name+"="+v[name])
+	}
+	return strings.Join(pairs, " ")
+}
+
+// Tunables lists the file's tune lines.
+func (f *File) Tunables() []Tunable { return f.spec.Tunables }
+
+// Combinations lists every choice of tuned values, the default first.
+func (f *File) Combinations() []Values {
+	all := []Values{{}}
+	for _, t := range f.spec.Tunables {
+		var longer []Values
+		for _, values := range all {
+			for _, value := range t.Values {
+				next := maps.Clone(values)
+				next[t.Name], longer = value, append(longer, next)
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+// variant is a file with its tuned values set.
+type variant struct {
+	*File
+	values Values
+	// spec has its constants filled in.
+	spec *directive.Spec
+	// edits set the values where each file sets those names itself.
+	edits map[*sources.File][]csource.Edit
+	// macros are the #define lines that go before the text.
+	macros string
+}
+
+func (f *File) variant(chosen Values) *variant {
+	spec := *f.spec
+	v := &variant{File: f, values: Values{}, spec: &spec, edits: map[*sources.File][]csource.Edit{}}
+	constants := f.constants()
+	for _, t := range spec.Tunables {
+		value := cmp.Or(chosen[t.Name], t.Values[0])
+		v.values[t.Name], constants[t.Name] = value, value
+		spec.Flags = slices.DeleteFunc(slices.Clone(spec.Flags), func(flag string) bool { return strings.HasPrefix(flag+"=", "-D"+t.Name+"=") })
+		// A macro would break the declaration of a constant, or of a template's parameter.
+		asMacro := f.mentions(t.Name)
+		for _, file := range f.files() {
+			edits, declared := file.Set(t.Name, value)
+			v.edits[file], asMacro = append(v.edits[file], edits...), asMacro && !declared
+		}
+		if asMacro {
+			v.macros += "#define " + t.Name + " " + value + "\n"
+		}
+	}
+	spec.Constants = maps.Clone(v.values)
+	for queue := spec.Expressions(); len(queue) > 0; queue = queue[1:] {
+		for _, token := range csource.Tokens(queue[0].Text) {
+			if value, ok := constants[token.Text]; ok {
+				spec.Constants[token.Text], queue = value, append(queue, directive.Line{Text: value})
+				delete(constants, token.Text)
+			}
+		}
+	}
+	return v
+}
+
+// constants returns what the code and the flags set, which directives may use.
+func (f *File) constants() map[string]string {
+	all := map[string]string{}
+	for _, file := range slices.Backward(f.files()) {
+		maps.Copy(all, file.Constants())
+	}
+	for _, flag := range f.spec.Flags {
+		if definition, ok := strings.CutPrefix(flag, "-D"); ok {
+			name, value, _ := strings.Cut(definition, "=")
+			all[name] = cmp.Or(value, "1")
+		}
+	}
+	return all
+}
+
+// substitute writes tokens with each free name replaced by what rename gives for it, and tuned names by their values.
+func (v Values) substitute(tokens []csource.Token, rename func(string) string) string {
+	var edits []csource.Edit
+	joined := csource.Join(tokens)
+	tokens = csource.Tokens(joined)
+	for i, t := range tokens {
+		member := i > 0 && csource.Has(tokens[i-1:i], ".", "->", "::")
+		if t.Kind != csource.Name || member || csource.Has(tokens[i+1:min(i+2, len(tokens))], "(", "::") {
+			continue
+		}
+		if value, tuned := v[t.Text]; tuned {
+			edits = append(edits, csource.Replace(tokens[i:i+1], value))
+		} else if rename != nil {
+			edits = append(edits, csource.Replace(tokens[i:i+1], rename(t.Text)))
+		}
+	}
+	return csource.Apply(joined, edits)
+}

@@ -1,0 +1,143 @@
+package kernelfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/suggest"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+// validate finds the mistakes that take the code, as well as the directives, to see.
+func (f *File) validate() error {
+	for _, call := range f.spec.Calls {
+		parts, _ := directive.SplitCall(call.Text)
+		if err := f.validateEntry(call, parts.Name); err != nil {
+			return err
+		}
+		if err := f.validateLaunch(call, parts); err != nil {
+			return err
+		}
+	}
+	f.warnOfUnusedTunables()
+	f.warnOfIdleOpenMP()
+	return nil
+}
+
+// validateEntry is sure of a missing function only where no header out of sight could declare it.
+func (f *File) validateEntry(call directive.Call, name string) error {
+	if f.mentions(name) || !call.Implied {
+		return nil
+	}
+	message := fmt.Sprintf("%s has no function called run. For %s, either write\n    %s\nor name the function that is there", f.Name, f.spec.Op, f.expectedSignature())
+	if lines := suggest.Calls(f.spec, f.functions(), f.Language.API() != ""); lines != "" {
+		return &Error{Kind: Signature, Message: message + ", by adding\n" + lines}
+	}
+	return &Error{Kind: Signature, Message: message + " on a call line"}
+}
+
+// onHost reports whether a .cu file's entry is a host function, which launches its own kernels.
+func (f *File) onHost() bool { return f.Language == CUDA && f.spec.Calls[0].Grid == nil }
+
+func (f *File) validateLaunch(call directive.Call, parts directive.Parts) error {
+	function, found := f.function(parts.Name)
+	switch {
+	case f.Language.API() == "":
+		for _, line := range slices.Concat(call.Grid, call.Block, []directive.Line{call.Shared}) {
+			if line.Text != "" {
+				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl and .cu files, and %s runs on the processor; remove this line", f.Name)
+			}
+		}
+	case call.Grid == nil && (f.Language == OpenCL || function.Kernel || call.Block != nil || !f.onHost()):
+		return f.spec.Errorf(call.Number, "%s is a GPU kernel and needs a launch; add lines such as\n%s", parts.Name, suggest.Launch(f.spec, f.units[0].Unit))
+	case call.Grid == nil:
+	case f.onHost():
+		return f.spec.Errorf(call.Number, "host functions and kernels cannot be mixed; give every call a grid, or none")
+	case f.Language == CUDA && call.Block == nil:
+		return f.spec.Errorf(call.Grid[0].Number, "a grid needs a block, the threads of each group, as in: block 256")
+	case found && !function.Kernel && strings.HasPrefix(function.Signature, "void "+parts.Name):
+		return f.spec.Errorf(call.Number, "%s is not marked as a kernel; mark it %s", parts.Name, f.kernelAdvice())
+	case parts.Result != nil:
+		return f.spec.Errorf(call.Number, "a GPU kernel returns nothing; pass it the output instead")
+	}
+	return nil
+}
+
+func (f *File) kernelAdvice() string {
+	if f.Language == OpenCL {
+		return "__kernel"
+	}
+	return "__global__, or remove the grid and block lines if it is a host function"
+}
+
+func (f *File) expectedSignature() string {
+	switch arguments := f.spec.Arguments(); {
+	case f.Language == OpenCL:
+		return "__kernel void run(" + arguments.Parameters("__global ") + ")"
+	case f.Language == CUDA && !f.onHost():
+		return "__global__ void run(" + arguments.Parameters("") + ")"
+	default:
+		return "void run(" + arguments.Parameters("") + ")"
+	}
+}
+
+// misfit words a call whose arguments do not fit. What the compiler or the driver said follows it.
+func (f *File) misfit(call directive.Call) string {
+	parts, _ := directive.SplitCall(call.Text)
+	function, found := f.function(parts.Name)
+	var b strings.Builder
+	switch {
+	case call.Implied && found:
+		fmt.Fprintf(&b, "%s: the arguments of %s do not fit %s\n  expected: %s\n     found: %s\n", f.Name, parts.Name, f.spec.Op, f.expectedSignature(), function.Signature)
+		if lines := suggest.Calls(f.spec, []csource.Function{function}, f.Language.API() != ""); lines != "" {
+			fmt.Fprintf(&b, "To call it as it is, add a line such as\n%s\n", lines)
+		}
+	case call.Implied:
+		fmt.Fprintf(&b, "%s: cannot call run\n  expected: %s\n", f.Name, f.expectedSignature())
+	case found:
+		fmt.Fprintf(&b, "%s:%d: the call does not fit %s\n      call: %s\n     found: %s\n  %s gives: %s\n",
+			f.spec.File, call.Number, parts.Name, call.Text, function.Signature, f.spec.Op, f.spec.Arguments().Parameters(""))
+	default:
+		fmt.Fprintf(&b, "%s:%d: cannot call %s", f.spec.File, call.Number, parts.Name)
+		var names []string
+		for _, function := range f.functions() {
+			names = append(names, function.Name)
+		}
+		if nearest := text.Suggest(parts.Name, names); nearest != "" && !f.mentions(parts.Name) {
+			fmt.Fprintf(&b, ": %s has no such function; did you mean %s?", f.Name, nearest)
+		}
+		b.WriteString("\n")
+	}
+	return b.String()
+}
+
+func (f *File) warnOfUnusedTunables() {
+	for _, t := range f.spec.Tunables {
+		inDirective := slices.ContainsFunc(f.spec.Expressions(), func(line directive.Line) bool {
+			return slices.ContainsFunc(csource.Tokens(line.Text), func(token csource.Token) bool { return strings.EqualFold(token.Text, t.Name) })
+		})
+		if !inDirective && !f.mentions(t.Name) && len(t.Values) > 1 {
+			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())
+		}
+	}
+}
+
+func (f *File) warnOfIdleOpenMP() {
+	flags := strings.Join(f.spec.Flags, " ") + " "
+	if f.Language.API() != "" || strings.Contains(strings.ReplaceAll(flags, "-fopenmp-simd", ""), "openmp") {
+		return
+	}
+	for _, file := range f.files() {
+		for _, line := range file.Lines("pragma", "omp") {
+			if !strings.Contains(flags, "-fopenmp-simd") || csource.Has(line, "parallel") {
+				f.warnings = append(f.warnings, fmt.Sprintf("%s:%d: OpenMP pragmas are ignored, so this runs on one thread; add %q", file.Name, line[0].Line, openMPDirective))
+				return
+			}
+		}
+	}
+}
+
+const openMPDirective = "// tensortop: flags -fopenmp"

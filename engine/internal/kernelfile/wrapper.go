@@ -1,0 +1,116 @@
+package kernelfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
+)
+
+const (
+	// argumentPrefix keeps the wrapper's names clear of the user's macros and functions.
+	argumentPrefix = "tensortop_arg_"
+	// wrapperMark is in the file name that a compiler gives for any line of the wrapper.
+	wrapperMark = "(generated call"
+)
+
+// wrapperHead makes errors of the mismatches that older C compilers let through.
+const wrapperHead = `#ifdef __cplusplus
+#define TENSORTOP_LINKAGE extern "C"
+#else
+#define TENSORTOP_LINKAGE
+#pragma GCC diagnostic error "-Wincompatible-pointer-types"
+#pragma GCC diagnostic error "-Wint-conversion"
+#pragma GCC diagnostic error "-Wimplicit-function-declaration"
+#endif
+#ifdef _WIN32
+#define TENSORTOP_EXPORT TENSORTOP_LINKAGE __declspec(dllexport)
+#else
+#define TENSORTOP_EXPORT TENSORTOP_LINKAGE __attribute__((visibility("default")))
+#endif
+TENSORTOP_EXPORT const char *%[1]s(void *const *, const int *, unsigned, int);
+TENSORTOP_EXPORT const char *%[1]s(void *const *tensortop_buffers, const int *tensortop_sizes, unsigned tensortop_seed, int tensortop_threads) {
+`
+
+const cudaResult = `cudaError_t tensortop_status = cudaGetLastError();
+return tensortop_status == cudaSuccess ? 0 : cudaGetErrorString(tensortop_status);
+}
+`
+
+// wrapper returns the entry point that follows the user's text. Being in the same
+// unit, it can call what is static, mangled or a template, and C converts its scalars.
+func (v *variant) wrapper() string {
+	var b strings.Builder
+	b.WriteString(lineMark(1, wrapperMark+")"))
+	fmt.Fprintf(&b, wrapperHead, native.Entry)
+	var names []string
+	declare := func(ctype, name, value string) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+			fmt.Fprintf(&b, "%s%s%s = %s;\n", ctype, argumentPrefix, name, value)
+		}
+	}
+	for i, buffer := range v.spec.AllBuffers() {
+		declare(buffer.CType()+" *", buffer.Name, fmt.Sprintf("(%s *)tensortop_buffers[%d]", buffer.CType(), i))
+	}
+	for i, size := range v.spec.Arguments().Sizes {
+		declare("int ", size, fmt.Sprintf("tensortop_sizes[%d]", i))
+	}
+	declare("unsigned ", directive.Seed, "tensortop_seed")
+	declare("int ", directive.Threads, "tensortop_threads")
+	for _, name := range names {
+		fmt.Fprintf(&b, "(void)%s%s;\n", argumentPrefix, name)
+	}
+	for i, call := range v.spec.Calls {
+		b.WriteString(lineMark(1, callMark(i)) + v.statement(call, names) + "\n")
+	}
+	b.WriteString(lineMark(1, wrapperMark+")"))
+	if v.Language == CUDA {
+		return b.String() + cudaResult
+	}
+	return b.String() + "return 0;\n}\n"
+}
+
+func callMark(i int) string { return fmt.Sprintf("%s %d)", wrapperMark, i+1) }
+
+func (v *variant) statement(call directive.Call, names []string) string {
+	rename := func(word string) string {
+		if i := v.spec.Resolve(word, names); i >= 0 {
+			return argumentPrefix + names[i]
+		}
+		return word
+	}
+	parts, _ := directive.SplitCall(call.Text)
+	function, _ := v.function(parts.Name)
+	arguments := make([]string, len(parts.Arguments))
+	for i, argument := range parts.Arguments {
+		arguments[i] = v.values.substitute(argument, rename)
+		// C has no way to name the type of float a[m][k] from out here, and needs none.
+		if v.Language == C && i < len(function.Parameters) && function.Parameters[i].Rows && function.Parameters[i].Type != "double" {
+			arguments[i] = "(void *)(" + arguments[i] + ")"
+		}
+	}
+	statement := v.values.substitute(parts.Callee, nil) + "(" + strings.Join(arguments, ", ") + ");"
+	if parts.Result == nil {
+		return statement
+	}
+	result := v.values.substitute(parts.Result, rename)
+	if csource.IsName(result) {
+		result = "*" + result
+	}
+	return result + " = " + statement
+}
+
+// blamedCall returns the call in whose part of the wrapper a compiler found its first error.
+func (v *variant) blamedCall(log string) (call directive.Call, inWrapper bool) {
+	first := errorLine.FindString(log)
+	for i, call := range v.spec.Calls {
+		if strings.Contains(first, callMark(i)) {
+			return call, true
+		}
+	}
+	return v.spec.Calls[0], strings.Contains(first, wrapperMark)
+}
