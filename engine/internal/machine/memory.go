@@ -12,6 +12,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/mem"
 	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/tensortop/tensortop/internal/cgroup"
 )
 
 // Memory is the host memory that this process may use, in bytes.
@@ -37,28 +39,16 @@ func Resident(pid int) int64 {
 }
 
 // hierarchy names the files of one version of Linux's control groups.
-type hierarchy struct{ mount, limit, usage, cacheKey string }
+type hierarchy struct{ limit, usage, cacheKey string }
 
 // within lowers m to the limit of this process's control group and of each one above it.
 func (m Memory) within(root fs.FS) Memory {
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // absent off Linux
-	for line := range strings.Lines(string(groups)) {
-		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) != 3 {
-			continue
+	for _, group := range cgroup.Groups(root, "memory") {
+		h := hierarchy{"memory.max", "memory.current", "inactive_file"}
+		if group.Legacy {
+			h = hierarchy{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"}
 		}
-		h := hierarchy{"sys/fs/cgroup", "memory.max", "memory.current", "inactive_file"}
-		if strings.Contains(fields[1], "memory") {
-			h = hierarchy{"sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"}
-		} else if fields[1] != "" {
-			continue
-		}
-		for group := path.Clean("/" + fields[2]); ; group = path.Dir(group) {
-			m = h.lower(m, root, path.Join(h.mount, group))
-			if group == "/" {
-				break
-			}
-		}
+		m = h.lower(m, root, group.Folder)
 	}
 	return m
 }
