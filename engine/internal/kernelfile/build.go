@@ -25,6 +25,8 @@ type Options struct {
 	Values Values
 	// Shapes, if any, replace the file's.
 	Shapes []tensor.Shape
+	// EvenIfUnmet builds a file whose every shape breaks a require, for each to be reported as unsupported.
+	EvenIfUnmet bool
 }
 
 // Build compiles the file as it was read. It is safe for concurrent use. A mistake is an
@@ -39,7 +41,7 @@ func (f *File) Build(ctx context.Context, options Options) (*Artifact, error) {
 		Warnings: slices.Clone(f.warnings), Dependencies: f.Dependencies(),
 	}
 	launches, err := v.plan(a, options.Shapes)
-	if err != nil {
+	if err != nil && (!options.EvenIfUnmet || !errors.Is(err, tensor.ErrUnsupported)) {
 		return nil, err
 	}
 	if f.Language.API() != "" && !f.onHost() {

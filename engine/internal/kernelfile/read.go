@@ -192,6 +192,21 @@ func (f *File) Dependencies() []string { return f.tree.Paths() }
 // Fingerprint is equal for two readings in which no file's text differs.
 func (f *File) Fingerprint() string { return sources.Fingerprint(f.tree.Files) }
 
+// Source is the text of one file that was read.
+type Source struct {
+	// Name is relative to the kernel file's folder, and Path is absolute.
+	Name, Path, Text string
+}
+
+// Sources lists the file itself, then its sources, reference and headers.
+func (f *File) Sources() []Source {
+	var all []Source
+	for _, file := range f.tree.Files {
+		all = append(all, Source{file.Name, file.Path, file.Text})
+	}
+	return all
+}
+
 // files lists the units and their headers.
 func (f *File) files() []*sources.File { return sources.Closure(slices.Concat(f.units, f.forced)...) }
 

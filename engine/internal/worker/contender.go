@@ -3,6 +3,7 @@ package worker
 import (
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/gpu"
 	"github.com/tensortop/tensortop/internal/check"
 	"github.com/tensortop/tensortop/tensor"
@@ -41,6 +42,8 @@ func InProcess(name string, backend tensor.Backend, cases []tensor.Case, inputs 
 type Spec struct {
 	Backend string `json:"backend"`
 	Threads int    `json:"threads"`
+	// Artifact, if set, is a kernel file to open; Backend is then its device, or empty.
+	Artifact *kernelfile.Artifact `json:"artifact,omitempty"`
 
 	local *subject
 }
@@ -59,6 +62,9 @@ type subject struct {
 func (s Spec) open() (*subject, error) {
 	if s.local != nil {
 		return s.local, nil
+	}
+	if s.Artifact != nil {
+		return s.openKernelFile()
 	}
 	backend, err := openBackend(s.Backend, s.Threads)
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 )
 
 // keptStderr holds the whole of a Go traceback, whose first line names the cause.
@@ -53,6 +55,9 @@ var signalMeanings = map[string]string{
 func describeDeath(state *os.ProcessState, stderr string) string {
 	if state == nil {
 		return "the worker vanished"
+	}
+	if cause, ok := kernelfile.ExplainDeath(stderr); ok {
+		return cause
 	}
 	signal := fatalSignal(state)
 	if match := caughtSignal.FindStringSubmatch(stderr); match != nil && state.ExitCode() == 2 {

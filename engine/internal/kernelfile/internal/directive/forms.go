@@ -244,6 +244,17 @@ func (p *parser) tune(line Line) error {
 	return nil
 }
 
+var tuneLine = regexp.MustCompile(`(?i)^(.*tensortop\s*:\s*tune\b).*?(\s*\*/.*|\s+//.*|)$`)
+
+// RewriteTune returns a line of a file that holds a tune directive, with other values in it.
+func RewriteTune(line, name string, values []string) string {
+	match := tuneLine.FindStringSubmatch(line)
+	if match == nil {
+		return line
+	}
+	return match[1] + " " + name + " = " + strings.Join(values, ", ") + match[2]
+}
+
 func (p *parser) size(line Line) error {
 	for _, part := range csource.Split(csource.Tokens(line.Text), false) {
 		match := assignment.FindStringSubmatch(csource.Join(part))

@@ -1,0 +1,37 @@
+package kernelfile
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/starter"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Custom is the name that asks [Starter] for an op of the user's own.
+const Custom = "custom"
+
+// Starter returns the text of a working kernel for an op, a case such as "matmul:512",
+// or [Custom]. The path's extension chooses the language; nothing is written.
+func Starter(op, path string) (string, error) {
+	language, known := languageOf(path)
+	if !known {
+		return "", fmt.Errorf("%s: cannot tell the language from %q; expected a name that ends in %s", path, filepath.Ext(path), extensionList)
+	}
+	r := starter.Request{CPP: language == CPP, OpenCL: language == OpenCL, CUDA: language == CUDA}
+	var err error
+	switch {
+	case strings.EqualFold(op, Custom):
+	case strings.Contains(op, ":"):
+		var c tensor.Case
+		c, err = tensor.ParseCase(op)
+		r.Op, r.Shape = c.Op, c.Shape
+	default:
+		r.Op, err = tensor.LookupOp(op)
+	}
+	if err != nil {
+		return "", fmt.Errorf("%w; or say %s for an op of your own", err, Custom)
+	}
+	return starter.Write(r)
+}
