@@ -37,6 +37,11 @@ func Decode(raw []byte) (string, error) {
 	if len(raw) > MaxFileBytes {
 		return "", fmt.Errorf("the file is over the limit of %s", Bytes(MaxFileBytes))
 	}
+	return DecodeLong(raw)
+}
+
+// DecodeLong is [Decode] for a caller that has its own limit on size.
+func DecodeLong(raw []byte) (string, error) {
 	if wide := utf16Of(raw); wide != nil {
 		var err error
 		if raw, err = wide.NewDecoder().Bytes(raw); err != nil {

@@ -3,12 +3,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/charmbracelet/x/term"
@@ -28,6 +30,8 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.runCommand(),
+		a.historyCommand(),
+		a.showCommand(),
 	}
 }
 
@@ -97,5 +101,6 @@ func styleOf(w io.Writer) report.Style {
 	width, _, _ := term.GetSize(w.(interface{ Fd() uintptr }).Fd()) // 0 on failure, which means the default
 	_, noColor := os.LookupEnv("NO_COLOR")
 	name := os.Getenv("TERM")
-	return report.Style{Width: width, Color: !noColor && name != "" && name != "dumb"}
+	locale := strings.ToLower(cmp.Or(os.Getenv("LC_ALL"), os.Getenv("LC_CTYPE"), os.Getenv("LANG")))
+	return report.Style{Width: width, Color: !noColor && name != "" && name != "dumb", Unicode: strings.Contains(locale, "utf")}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tensortop/tensortop/engine"
 )
@@ -63,15 +64,32 @@ func (a *app) conclude(ctx context.Context, err error) int {
 	if err == nil {
 		return exitOK
 	}
-	code := exitBadInput
-	if coded, ok := errors.AsType[*exitError](err); ok {
-		code = coded.code
-	}
+	code := codeOf(err)
 	if ctx.Err() != nil && code != exitOwnFault {
 		code = exitInterrupted
 	}
-	if err.Error() != "" && !errors.Is(err, context.Canceled) {
+	if !unspoken(err) {
 		a.say("tensortop: %v", err)
 	}
 	return code
 }
+
+// firstOf keeps every error's message, under the exit code of the first.
+func firstOf(errs ...error) error {
+	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+	if len(errs) == 0 {
+		return nil
+	}
+	code := codeOf(errs[0])
+	return exitWith(code, errors.Join(slices.DeleteFunc(errs, unspoken)...))
+}
+
+func codeOf(err error) int {
+	if coded, ok := errors.AsType[*exitError](err); ok {
+		return coded.code
+	}
+	return exitBadInput
+}
+
+// unspoken reports whether an error has nothing to add to the output.
+func unspoken(err error) bool { return err.Error() == "" || errors.Is(err, context.Canceled) }

@@ -134,3 +134,28 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	}
 	return fmt.Errorf("--%s %q: %w", invalid.GetFlag().Name, text.Clip(invalid.GetValue()), cause)
 }
+
+// filled is a text flag that refuses to be empty, as an unset shell variable would leave it.
+type filled string
+
+func (*filled) Type() string { return "text" }
+
+func (f *filled) String() string { return string(*f) }
+
+func (f *filled) Set(s string) error {
+	if strings.TrimSpace(s) == "" {
+		return errors.New("expected a value")
+	}
+	*f = filled(s)
+	return nil
+}
+
+// exactly checks the number of arguments, and says what they should be.
+func exactly(n int, expected string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return fmt.Errorf("%s takes %s; see %s --help", cmd.Name(), expected, cmd.CommandPath())
+		}
+		return nil
+	}
+}

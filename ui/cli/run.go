@@ -13,10 +13,12 @@ import (
 
 // runOptions is what the flags of run set.
 type runOptions struct {
-	config *engine.Config
-	format *report.Format
-	shapes *[]string
-	label  string
+	config      *engine.Config
+	format      *report.Format
+	shapes      *[]string
+	label, save string
+	force       bool
+	upload      *uploadOptions
 }
 
 // runFlags gives a command all the flags of run.

@@ -13,6 +13,8 @@ import (
 type Style struct {
 	Width int
 	Color bool
+	// Unicode allows characters beyond ASCII.
+	Unicode bool
 }
 
 const (

@@ -17,9 +17,10 @@ import (
 
 const (
 	// longestName is that of a software device. A longer one gets a line to itself.
-	longestName = len("clblast:0 (software)")
-	megabyte    = 1 << 20
-	shortCommit = 12
+	longestName  = len("clblast:0 (software)")
+	megabyte     = 1 << 20
+	shortCommit  = 12
+	minuteLayout = "2006-01-02 15:04"
 )
 
 func runText(run *runs.Run, style Style) string {
@@ -54,7 +55,7 @@ func runFacts(run *runs.Run) []fact {
 	if run.Label != "" {
 		facts = append(facts, fact{"label", string(run.Label)})
 	}
-	when := []string{run.Created.Local().Format("2006-01-02 15:04"), run.Machine.OS + "/" + run.Machine.Arch, caches(run.Config.Cold) + " caches"}
+	when := []string{run.Created.Local().Format(minuteLayout), run.Machine.OS + "/" + run.Machine.Arch, caches(run.Config.Cold) + " caches"}
 	if run.Commit != "" {
 		when = append(when, "commit "+ansi.Truncate(string(run.Commit), shortCommit, ""))
 	}

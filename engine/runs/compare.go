@@ -1,0 +1,145 @@
+package runs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/stats"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+const (
+	// fewestTurns is how many it takes to see a run drift.
+	fewestTurns = 5
+	// unseenDrift is the least that is assumed of a run with fewer.
+	unseenDrift = 0.1
+)
+
+// Compare sets each result of one run against its like in an earlier one.
+// threshold is the least change that counts, as a share: 0.01 is 1%.
+//
+// Two runs met different noise, so a change counts only if it also exceeds the
+// drift within both. If nothing can be compared, the comparisons say why, and
+// come with an [*engine.InputError].
+func Compare(before, after *Run, threshold float64) ([]engine.Comparison, error) {
+	type key struct{ c, backend string }
+	waiting := map[key][]engine.Result{}
+	for _, r := range before.Results {
+		waiting[key{r.Case(), r.Backend}] = append(waiting[key{r.Case(), r.Backend}], r)
+	}
+	var comparisons, unmatched []engine.Comparison
+	for _, r := range after.Results {
+		k := key{r.Case(), r.Backend}
+		if len(waiting[k]) == 0 {
+			unmatched = append(unmatched, incomparable(r, "only the new run has it"))
+			continue
+		}
+		c := compareResults(waiting[k][0], r, threshold)
+		if c.Ratio > 0 {
+			c.Warnings = append(c.Warnings, settingWarnings(before.Config, after.Config)...)
+		}
+		comparisons, waiting[k] = append(comparisons, c), waiting[k][1:]
+	}
+	for _, r := range before.Results {
+		if k := (key{r.Case(), r.Backend}); len(waiting[k]) > 0 {
+			unmatched, waiting[k] = append(unmatched, incomparable(r, "only the old run has it")), waiting[k][1:]
+		}
+	}
+	all := append(slices.Clip(comparisons), unmatched...)
+	switch {
+	case slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return c.Verdict != engine.VerdictIncomparable }):
+		return all, nil
+	case len(comparisons) > 0:
+		return all, badInput("the runs have nothing to compare: %s on %s: %s", comparisons[0].Case, text.Plain(comparisons[0].Backend), comparisons[0].Error)
+	}
+	return all, badInput("the runs have nothing to compare: no op, shape and back end is in both")
+}
+
+func incomparable(r engine.Result, why string) engine.Comparison {
+	return engine.Comparison{Case: r.Case(), Backend: r.Backend, Device: r.Device, Verdict: engine.VerdictIncomparable, Error: why}
+}
+
+func compareResults(before, after engine.Result, threshold float64) engine.Comparison {
+	c := incomparable(after, after.Error)
+	switch {
+	case after.Status == engine.Wrong:
+		c.Verdict = engine.VerdictWrong
+		return c
+	case after.Status == engine.Failed:
+		c.Verdict = engine.VerdictFailed
+		return c
+	case unlike(before, after) != "":
+		return incomparable(after, unlike(before, after))
+	}
+	c.OldMS, c.NewMS, c.OldP99MS, c.NewP99MS = Typical(before), Typical(after), before.Latency.P99MS, after.Latency.P99MS
+	margin := (1 + drift(before)) * (1 + drift(after))
+	c.Ratio = c.NewMS / c.OldMS
+	c.Low, c.High = c.Ratio/margin, c.Ratio*margin
+	switch change := max(c.Ratio, 1/c.Ratio); {
+	case change <= 1+threshold:
+		c.Verdict = engine.VerdictSame
+	case change <= margin:
+		c.Verdict = engine.VerdictUnsure
+	case c.Ratio > 1:
+		c.Verdict = engine.VerdictSlower
+	default:
+		c.Verdict = engine.VerdictFaster
+	}
+	if min(len(before.TurnP50sMS), len(after.TurnP50sMS)) < fewestTurns {
+		c.Warnings = append(c.Warnings, "a run was too short to show its drift; give it a longer --min-time")
+	}
+	return c
+}
+
+// unlike says why two results of one case and back end cannot be compared, or returns "".
+func unlike(before, after engine.Result) string {
+	// No call takes a femtosecond, or a million years; a ratio of such figures would overflow.
+	timed := func(r engine.Result) bool { return Typical(r) > 1e-12 && Typical(r) < 1e16 }
+	switch {
+	case !timed(before):
+		return fmt.Sprintf("the old run has no time for it (%s)", before.Status)
+	case !timed(after):
+		return fmt.Sprintf("the new run has no time for it (%s)", after.Status)
+	case before.Cold != after.Cold:
+		return "one run had warm caches and the other cold"
+	case before.DType != after.DType:
+		return fmt.Sprintf("the element types differ: %s and %s", before.DType, after.DType)
+	case before.Device.Name != after.Device.Name:
+		return fmt.Sprintf("the devices differ: %s and %s", before.Device.Name, after.Device.Name)
+	case before.Threads != after.Threads:
+		return fmt.Sprintf("the thread counts differ: %d and %d", before.Threads, after.Threads)
+	}
+	return ""
+}
+
+func settingWarnings(before, after Settings) []string {
+	var warnings []string
+	if before.Calls != after.Calls {
+		warnings = append(warnings, "the runs had different --calls")
+	}
+	if !slices.Equal(before.Inputs, after.Inputs) {
+		warnings = append(warnings, "the runs had different --input files")
+	}
+	return warnings
+}
+
+// Typical is the time by which saved results are compared, in milliseconds:
+// the median of the turns' medians. It is 0 for a result with no figures.
+func Typical(r engine.Result) float64 {
+	switch {
+	case !r.Status.Measured() || r.Latency == nil:
+		return 0
+	case len(r.TurnP50sMS) == 0:
+		return r.Latency.P50MS
+	}
+	return stats.Median(r.TurnP50sMS)
+}
+
+func drift(r engine.Result) float64 {
+	const most = 1e6 // keeps an interval finite
+	if len(r.TurnP50sMS) < fewestTurns {
+		return min(max(r.Drift(), unseenDrift, (r.Latency.P95MS-r.Latency.MinMS)/2/Typical(r)), most)
+	}
+	return min(r.Drift(), most)
+}

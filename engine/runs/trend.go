@@ -1,0 +1,45 @@
+package runs
+
+import "github.com/tensortop/tensortop/tensor"
+
+// Trend is one case on one back end across saved runs. Results that cannot be
+// compared, such as warm and cold, belong to different trends.
+type Trend struct {
+	Case    string        `json:"case"`
+	Backend string        `json:"backend"`
+	Device  tensor.Device `json:"device"`
+	Threads int           `json:"threads"`
+	Cold    bool          `json:"cold"`
+	Points  []Point       `json:"points"`
+}
+
+// Point is a result's [Typical] time in one run.
+type Point struct {
+	Run   string  `json:"run"`
+	P50MS float64 `json:"p50_ms"`
+}
+
+// Trends follows each case through the entries, in their order.
+func Trends(entries []Entry) []Trend {
+	type key struct {
+		c, backend, device string
+		threads            int
+		cold               bool
+	}
+	trends, places := []Trend{}, map[key]int{}
+	for _, entry := range entries {
+		for _, r := range entry.Results {
+			if Typical(r) == 0 {
+				continue
+			}
+			k := key{r.Case(), r.Backend, r.Device.Name, r.Threads, r.Cold}
+			place, known := places[k]
+			if !known {
+				place, places[k] = len(trends), len(trends)
+				trends = append(trends, Trend{Case: k.c, Backend: r.Backend, Device: r.Device, Threads: r.Threads, Cold: r.Cold})
+			}
+			trends[place].Points = append(trends[place].Points, Point{entry.Name, Typical(r)})
+		}
+	}
+	return trends
+}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/runs"
+	"github.com/tensortop/tensortop/tensor"
+	"github.com/tensortop/tensortop/ui/report"
+)
+
+func (a *app) historyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "history [OP or CASE...]",
+		Short: "List saved runs, with a trend per case",
+		Example: `  tensortop history
+  tensortop history matmul          only this op, at every shape
+  tensortop history matmul:512 --format json`,
+		ValidArgsFunction: completeCases,
+	}
+	format := formatFlag(cmd, report.Text, report.JSON)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		entries, problems := runs.DefaultStore().List()
+		for _, problem := range problems {
+			a.say("warning: %v", problem)
+		}
+		if len(args) > 0 {
+			var err error
+			if entries, err = narrow(entries, args); err != nil {
+				return err
+			}
+		}
+		return printed(report.History(a.stdout, entries, *format, styleOf(a.stdout)))
+	}
+	return cmd
+}
+
+// narrow keeps the results that an argument names, and the runs that have any.
+func narrow(entries []runs.Entry, args []string) ([]runs.Entry, error) {
+	wanted := map[string]bool{}
+	for _, arg := range args {
+		names, err := namedBy(entries, arg)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			wanted[name] = true
+		}
+	}
+	for _, entry := range entries {
+		entry.Results = slices.DeleteFunc(entry.Results, func(r engine.Result) bool { return !wanted[r.Op] && !wanted[r.Case()] })
+	}
+	return slices.DeleteFunc(entries, func(entry runs.Entry) bool { return len(entry.Results) == 0 }), nil
+}
+
+// namedBy returns ops and cases. A user's own op is known only from the runs that hold it.
+func namedBy(entries []runs.Entry, arg string) ([]string, error) {
+	for _, entry := range entries {
+		if slices.ContainsFunc(entry.Results, func(r engine.Result) bool { return r.Op == arg || r.Case() == arg }) {
+			return []string{arg}, nil
+		}
+	}
+	if op, err := tensor.LookupOp(arg); err == nil {
+		return []string{op.Name}, nil
+	}
+	cases, err := readCases([]string{arg})
+	var names []string
+	for _, c := range cases {
+		names = append(names, c.String())
+	}
+	return names, err
+}
+
+func (a *app) showCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "show RUN",
+		Short: "Print a saved run in any format, or upload it",
+		Long:  "Print a saved run in any format, or upload it.\nRUN is a name that history lists, or a path that ends in .json.",
+		Example: `  tensortop show before
+  tensortop show results.json --format markdown
+  tensortop show before --upload https://example.com/runs`,
+		Args:              exactly(1, "the name of one saved run (tensortop history lists them)"),
+		ValidArgsFunction: completeRuns,
+	}
+	format, upload := formatFlag(cmd, report.Formats()...), uploadFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		uploader, err := a.uploader(upload)
+		if err != nil {
+			return err
+		}
+		run, err := runs.DefaultStore().Load(args[0])
+		if err != nil {
+			return err
+		}
+		// A reader that stops early, such as head, ends this process; the upload goes first.
+		if uploader != nil {
+			err = a.send(cmd.Context(), uploader, run, args[0])
+		}
+		return firstOf(err, printed(report.Run(a.stdout, run, *format, styleOf(a.stdout))))
+	}
+	return cmd
+}
+
+// compareRuns compares two saved runs. If nothing is comparable, the
+// comparisons say why, and come with an error that is bad input.
+func (*app) compareRuns(oldName, newName string, threshold float64) ([]engine.Comparison, error) {
+	store := runs.DefaultStore()
+	before, err := store.Load(oldName)
+	if err != nil {
+		return nil, err
+	}
+	after, err := store.Load(newName)
+	if err != nil {
+		return nil, err
+	}
+	comparisons, err := runs.Compare(before, after, threshold)
+	for i := range comparisons {
+		comparisons[i].Old, comparisons[i].New = oldName, newName
+	}
+	return comparisons, err
+}
+
+// completeRuns offers the saved runs' names, and files when none of those fits.
+func completeRuns(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	names, _ := runs.DefaultStore().Names() // a shell has no place for the error
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveDefault
+}

@@ -1,0 +1,124 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/tensortop/tensortop/engine/runs"
+)
+
+// trendLength is how many of the latest runs a sparkline shows.
+const trendLength = 12
+
+// History prints saved runs, and each case's trend through them, as a table or as JSON.
+func History(w io.Writer, entries []runs.Entry, format Format, style Style) error {
+	if format == JSON {
+		return WriteJSON(w, historyJSON(entries))
+	}
+	out := "No saved runs. Make one with: tensortop run --save NAME\n"
+	if len(entries) > 0 {
+		out = runsTable(entries).Text(style)
+	}
+	if trends := runs.Trends(entries); len(trends) > 0 {
+		out += "\n" + trendsTable(trends, style).Text(style)
+	}
+	_, err := io.WriteString(w, out)
+	return err
+}
+
+func historyJSON(entries []runs.Entry) any {
+	type summary struct {
+		Name    string        `json:"name"`
+		Created time.Time     `json:"created"`
+		Label   runs.Optional `json:"label"`
+		Commit  runs.Optional `json:"commit"`
+		Results int           `json:"results"`
+	}
+	summaries := []summary{}
+	for _, e := range entries {
+		summaries = append(summaries, summary{e.Name, e.Created, e.Label, e.Commit, len(e.Results)})
+	}
+	return struct {
+		Format int          `json:"format"`
+		Runs   []summary    `json:"runs"`
+		Trends []runs.Trend `json:"trends"`
+	}{runs.Format, summaries, runs.Trends(entries)}
+}
+
+func runsTable(entries []runs.Entry) *Table {
+	const commitLength = 7
+	t := &Table{Columns: []Column{
+		{Title: "Run"}, {Title: "Saved"}, {Title: "Results", Right: true, Spare: 2}, {Title: "Commit", Spare: 1}, {Title: "Label", Wrap: true},
+	}}
+	for _, e := range entries {
+		label := string(e.Label)
+		if e.Interrupted {
+			label = strings.TrimSpace(label + " (interrupted)")
+		}
+		t.Row(Normal, e.Name, e.Created.Local().Format(minuteLayout), strconv.Itoa(len(e.Results)), ansi.Truncate(string(e.Commit), commitLength, ""), label)
+	}
+	return t
+}
+
+func trendsTable(trends []runs.Trend, style Style) *Table {
+	t := &Table{Columns: []Column{
+		{Title: "Case"}, {Title: "Back end"}, {Title: "Runs", Right: true, Spare: 2}, {Title: "Trend"},
+		{Title: "First", Right: true, Spare: 1}, {Title: "Latest", Right: true}, {Title: "Change", Right: true},
+	}}
+	for _, trend := range trends {
+		first, latest, change := trend.Points[0].P50MS, trend.Points[len(trend.Points)-1].P50MS, ""
+		if len(trend.Points) > 1 {
+			change = fmt.Sprintf("%+.1f%%", 100*(latest/first-1))
+		}
+		t.Row(Normal, trend.Case, trendName(trend, trends), strconv.Itoa(len(trend.Points)), sparkline(trend.Points, style), Duration(first), Duration(latest), change)
+	}
+	return t
+}
+
+// trendName adds whatever tells the trend from another of its case and back end.
+func trendName(trend runs.Trend, all []runs.Trend) string {
+	differs := func(by func(runs.Trend) any) bool {
+		return slices.ContainsFunc(all, func(other runs.Trend) bool {
+			return other.Case == trend.Case && other.Backend == trend.Backend && by(other) != by(trend)
+		})
+	}
+	name := Labelled(trend.Backend, trend.Device.Kind)
+	if trend.Cold {
+		name += ", cold"
+	}
+	if differs(func(t runs.Trend) any { return t.Threads }) {
+		name += ", " + count(trend.Threads, "thread")
+	}
+	if differs(func(t runs.Trend) any { return t.Device.Name }) {
+		name += ", " + trend.Device.Name
+	}
+	return name
+}
+
+func sparkline(points []runs.Point, style Style) string {
+	// leastSpan keeps a change of a percent or two from filling the whole height.
+	const leastSpan = 1.2
+	levels := []rune("_.-=*#")
+	if style.Unicode {
+		levels = []rune("▁▂▃▄▅▆▇█")
+	}
+	var logs []float64
+	for _, p := range points[max(len(points)-trendLength, 0):] {
+		logs = append(logs, math.Log(p.P50MS))
+	}
+	low := slices.Min(logs)
+	span := max(slices.Max(logs)-low, math.Log(leastSpan))
+	var line []rune
+	for _, v := range logs {
+		level := int(math.Round((v - low) / span * float64(len(levels)-1)))
+		line = append(line, levels[min(max(level, 0), len(levels)-1)])
+	}
+	return string(line)
+}
