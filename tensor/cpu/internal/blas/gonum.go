@@ -1,5 +1,5 @@
 // Package blas holds the library back ends, which offer matmul alone.
-// Start with [Gonum] or [Load].
+// Start with [Gonum] or [System].
 package blas
 
 import (

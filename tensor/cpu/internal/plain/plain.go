@@ -1,5 +1,6 @@
 // Package plain is the go back end: every op as one would first write it, on
-// one thread. Start with [Ops].
+// one thread. Its loops also serve as the cpu back end's portable kernels.
+// Start with [Ops].
 package plain
 
 import (
@@ -23,8 +24,8 @@ func Ops() host.Table {
 		"argmin":       argmin,
 		"rand-uniform": random(Uniform),
 		"rand-normal":  random(Normal),
-		"softmax":      rowwise(softmax),
-		"layernorm":    rowwise(layernorm),
+		"softmax":      rowwise(Softmax),
+		"layernorm":    rowwise(Layernorm),
 	}
 }
 
@@ -116,47 +117,5 @@ func Normal(y []float32, block, seed uint64) {
 			values[i], values[i+1] = float32(tensor.NormalMean+radius*cos), float32(tensor.NormalMean+radius*sin)
 		}
 		y = y[copy(y, values[:]):]
-	}
-}
-
-func rowwise(apply func(y, x []float32)) host.Planner {
-	return func(p *tensor.Problem) host.Plan {
-		x, y, cols := p.Tensors[0].F32(), p.Tensors[1].F32(), p.Size("cols")
-		return host.Plan{Call: func() {
-			for start := 0; start < len(x); start += cols {
-				apply(y[start:][:cols], x[start:][:cols])
-			}
-		}}
-	}
-}
-
-func softmax(y, x []float32) {
-	peak := x[0]
-	for _, v := range x {
-		peak = max(peak, v)
-	}
-	var total float64
-	for i, v := range x {
-		y[i] = float32(math.Exp(float64(v - peak)))
-		total += float64(y[i])
-	}
-	scale := float32(1 / total)
-	for i := range y {
-		y[i] *= scale
-	}
-}
-
-func layernorm(y, x []float32) {
-	var total, squares float64
-	for _, v := range x {
-		total += float64(v)
-	}
-	mean := total / float64(len(x))
-	for _, v := range x {
-		squares += (float64(v) - mean) * (float64(v) - mean)
-	}
-	scale := 1 / math.Sqrt(squares/float64(len(x))+tensor.LayernormEpsilon)
-	for i, v := range x {
-		y[i] = float32((float64(v) - mean) * scale)
 	}
 }

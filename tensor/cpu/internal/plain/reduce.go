@@ -12,11 +12,7 @@ func sum(p *tensor.Problem) host.Plan {
 	if inner == 1 {
 		return host.Plan{Call: func() {
 			for o := range outer {
-				var total float64
-				for _, v := range x[o*length:][:length] {
-					total += float64(v)
-				}
-				y[o] = float32(total)
+				y[o] = float32(Sum(x[o*length:][:length]))
 			}
 		}}
 	}
@@ -36,6 +32,14 @@ func sum(p *tensor.Problem) host.Plan {
 	}}
 }
 
+// Sum returns the total of x.
+func Sum(x []float32) (total float64) {
+	for _, v := range x {
+		total += float64(v)
+	}
+	return total
+}
+
 func argmin(p *tensor.Problem) host.Plan {
 	x, y := p.Tensors[0].F32(), p.Tensors[1].I32()
 	outer, length, inner := p.Size("outer"), p.Size("len"), p.Size("inner")
@@ -53,14 +57,19 @@ func argmin(p *tensor.Problem) host.Plan {
 			copy(least, slab)
 			clear(indices)
 			for i := 1; i < length; i++ {
-				for j, v := range slab[i*inner:][:inner] {
-					if Beats(v, least[j]) {
-						least[j], indices[j] = v, int32(i)
-					}
-				}
+				Challenge(indices, least, slab[i*inner:][:inner], i)
 			}
 		}
 	}}
+}
+
+// Challenge records a row's values, and its index, in the columns where they beat the least so far.
+func Challenge(indices []int32, least, row []float32, index int) {
+	for j, v := range row {
+		if Beats(v, least[j]) {
+			least[j], indices[j] = v, int32(index)
+		}
+	}
 }
 
 // Argmin returns the index of the first minimum, or of the first NaN.

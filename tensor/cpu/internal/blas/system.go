@@ -1,0 +1,163 @@
+package blas
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/ebitengine/purego"
+
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
+	"github.com/tensortop/tensortop/tensor/cpu/internal/host"
+)
+
+// Library is a BLAS that may be installed.
+type Library struct {
+	// Backend is the name of its back end, and Title its own name.
+	Backend, Title string
+	// Files are tried in turn.
+	Files []string
+	// Fix says how to install it.
+	Fix string
+}
+
+// System returns the usual library of this operating system.
+func System() Library {
+	switch runtime.GOOS {
+	case "darwin":
+		return Library{"accelerate", "Accelerate", []string{"/System/Library/Frameworks/Accelerate.framework/Accelerate"}, "it comes with macOS; update the system"}
+	case "windows":
+		return Library{"openblas", "OpenBLAS", []string{"libopenblas.dll", "openblas.dll"}, "install OpenBLAS, and add the folder of libopenblas.dll to PATH"}
+	}
+	return Library{"openblas", "OpenBLAS", []string{"libopenblas.so.0", "libopenblas.so"}, "install OpenBLAS (Debian and Ubuntu: apt install libopenblas0)"}
+}
+
+// Load returns the library's back end. The library stays loaded for good.
+func (l Library) Load(device tensor.Device) (*host.Backend, error) {
+	// Both libraries read these once, as they start.
+	for _, name := range []string{"OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"} {
+		if err := os.Setenv(name, strconv.Itoa(device.Threads)); err != nil {
+			return nil, err
+		}
+	}
+	find, err := l.open()
+	if err != nil {
+		return nil, err
+	}
+	sgemm := find("sgemm_")
+	if sgemm == 0 {
+		return nil, fmt.Errorf("this %s has no sgemm", l.Title)
+	}
+	device.Detail = l.Title
+	backend := &host.Backend{Name: l.Backend, Ops: host.Table{"matmul": matmulWith(sgemm)}, Limit: fitsInt32}
+	if find("openblas_get_config") != 0 {
+		if backend.Rest, err = setUpOpenBLAS(find, &device); err != nil {
+			return nil, err
+		}
+	}
+	backend.Info = device
+	return backend, nil
+}
+
+// symbols returns the address of a function, or 0.
+type symbols func(name string) uintptr
+
+func (l Library) open() (symbols, error) {
+	var first error
+	for _, file := range l.Files {
+		find, err := openLibrary(file)
+		if err == nil {
+			return find, nil
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	return nil, fmt.Errorf("%s did not load: %w", l.Title, first)
+}
+
+// setUpOpenBLAS sets the thread count, completes the device, and returns what stops the threads.
+func setUpOpenBLAS(find symbols, device *tensor.Device) (rest func(), err error) {
+	var config, coreName func() string
+	var setThreads func(int32)
+	var threads, threading func() int32
+	for name, function := range map[string]any{
+		"openblas_get_config": &config, "openblas_get_corename": &coreName, "openblas_get_parallel": &threading,
+		"openblas_set_num_threads": &setThreads, "openblas_get_num_threads": &threads,
+	} {
+		address := find(name)
+		if address == 0 {
+			return nil, fmt.Errorf("this OpenBLAS is too old: it has no %s", name)
+		}
+		purego.RegisterFunc(function, address)
+	}
+	if strings.Contains(config(), "USE64BITINT") {
+		return nil, errors.New("this OpenBLAS takes 64-bit integers; expected the usual 32-bit build")
+	}
+	if words := strings.Fields(config()); len(words) > 1 && words[0] == "OpenBLAS" {
+		device.Detail += " " + words[1]
+	}
+	// The kernel's name shows when OPENBLAS_CORETYPE, or an old release, picks a slow one.
+	device.Detail = text.Plain(device.Detail + ", " + coreName())
+	setThreads(int32(device.Threads))
+	device.Threads = int(threads())
+
+	// Idle threads spin for tens of milliseconds. Both calls end them, and the next sgemm starts them again.
+	const openMP, softPause = 2, 1
+	stop := find("blas_thread_shutdown_")
+	if threading() == openMP {
+		stop = find("omp_pause_resource_all")
+	}
+	if stop == 0 {
+		return nil, nil // a build without threads, or one for Windows, whose threads sleep
+	}
+	rest = func() { purego.SyscallN(stop, softPause) }
+	rest()
+	return rest, nil
+}
+
+func fitsInt32(c tensor.Case) error {
+	for _, size := range c.Sizes {
+		if size.Value > math.MaxInt32 {
+			return fmt.Errorf("BLAS takes sizes under 2^31, and %s is %d", size.Name, size.Value)
+		}
+	}
+	return nil
+}
+
+// gemm holds the arguments of the Fortran sgemm. It takes them all by address,
+// so unlike cblas_sgemm it can be called with no reflection and no allocation.
+type gemm struct {
+	untransposed byte
+	m, n, k      int32
+	one, zero    float32
+	a, b, c      []float32
+}
+
+func matmulWith(sgemm uintptr) host.Planner {
+	return func(p *tensor.Problem) host.Plan {
+		g := &gemm{
+			untransposed: 'N', m: int32(p.Size("m")), n: int32(p.Size("n")), k: int32(p.Size("k")), one: 1,
+			a: p.Tensors[0].F32(), b: p.Tensors[1].F32(), c: p.Tensors[2].F32(),
+		}
+		// Fortran sees each matrix transposed, so it is asked for Cᵀ = Bᵀ·Aᵀ.
+		// The last two are the lengths of the two strings.
+		arguments := []uintptr{
+			address(&g.untransposed), address(&g.untransposed), address(&g.n), address(&g.m), address(&g.k),
+			address(&g.one), address(&g.b[0]), address(&g.n), address(&g.a[0]), address(&g.k),
+			address(&g.zero), address(&g.c[0]), address(&g.n), 1, 1,
+		}
+		return host.Plan{Call: func() {
+			purego.SyscallN(sgemm, arguments...)
+			runtime.KeepAlive(g) // which also puts it on the heap, where nothing moves
+		}}
+	}
+}
+
+func address[T any](p *T) uintptr { return uintptr(unsafe.Pointer(p)) }

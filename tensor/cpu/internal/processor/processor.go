@@ -1,0 +1,98 @@
+// Package processor says what this machine's processor is, and how much of it
+// the process may use. Start with [Name], [Threads] or [Caches].
+//
+// Each function takes the root of the file system, where Linux keeps the answers.
+package processor
+
+import (
+	"cmp"
+	"io/fs"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/klauspost/cpuid/v2"
+
+	"github.com/tensortop/tensortop/internal/cgroup"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+// read returns a small file's text. A missing file reads as empty.
+func read(root fs.FS, parts ...string) string {
+	content, _ := fs.ReadFile(root, path.Join(parts...))
+	return strings.Trim(string(content), " \n\x00")
+}
+
+// Name returns the processor's model. Arm processors under Linux do not state
+// theirs, so the board's name stands in.
+func Name(root fs.FS) string {
+	name := cpuid.CPU.BrandName
+	if name == "" {
+		name = cmp.Or(read(root, "sys/firmware/devicetree/base/model"), runtime.GOARCH+" processor")
+	}
+	return text.Plain(strings.Join(strings.Fields(name), " "))
+}
+
+// Threads returns how many threads can run without pause, of at most that many.
+//
+// GOMAXPROCS rounds a container's quota up, and to at least 2. Spinning threads
+// would use such a quota up and be throttled, so here it is rounded down.
+func Threads(root fs.FS, most int) int {
+	for _, group := range cgroup.Groups(root, "cpu") {
+		quotaText, periodText, _ := strings.Cut(read(root, group.Folder, "cpu.max"), " ")
+		if group.Legacy {
+			quotaText, periodText = read(root, group.Folder, "cpu.cfs_quota_us"), read(root, group.Folder, "cpu.cfs_period_us")
+		}
+		// No limit is written "max" or -1, and a failed conversion gives 0.
+		quota, _ := strconv.Atoi(quotaText)
+		period, _ := strconv.Atoi(periodText)
+		if quota > 0 && period > 0 {
+			most = min(most, max(1, quota/period))
+		}
+	}
+	return most
+}
+
+// Cache is one level of data cache.
+type Cache struct {
+	Level int
+	// Bytes is the size of one, and Count how many the machine has.
+	Bytes, Count int
+}
+
+// Caches returns two levels or more, the nearest first.
+func Caches(root fs.FS) []Cache {
+	if caches := linuxCaches(root); len(caches) >= 2 {
+		return caches
+	}
+	sizes, cores := cpuid.CPU.Cache, max(cpuid.CPU.PhysicalCores, 1)
+	if sizes.L1D <= 0 || sizes.L2 <= 0 {
+		return []Cache{{1, 32 << 10, runtime.NumCPU()}, {2, 512 << 10, runtime.NumCPU()}} // a common pair
+	}
+	caches := []Cache{{1, sizes.L1D, cores}, {2, sizes.L2, cores}}
+	if sizes.L3 > 0 {
+		caches = append(caches, Cache{3, sizes.L3, 1})
+	}
+	return caches
+}
+
+func linuxCaches(root fs.FS) []Cache {
+	folders, _ := fs.Glob(root, "sys/devices/system/cpu/cpu[0-9]*/cache/index[0-9]*") // the pattern is well formed
+	levels, counted := map[int]Cache{}, map[string]bool{}
+	for _, folder := range folders {
+		level, _ := strconv.Atoi(read(root, folder, "level"))
+		kibibytes, _ := strconv.Atoi(strings.TrimSuffix(read(root, folder, "size"), "K"))
+		identity := strconv.Itoa(level) + " " + read(root, folder, "shared_cpu_list")
+		if level <= 0 || kibibytes <= 0 || counted[identity] || read(root, folder, "type") == "Instruction" {
+			continue
+		}
+		counted[identity] = true
+		// Where cores differ, the smallest cache is the one that all of them can count on.
+		bytes := min(kibibytes<<10, cmp.Or(levels[level].Bytes, kibibytes<<10))
+		levels[level] = Cache{level, bytes, levels[level].Count + 1}
+	}
+	return slices.SortedFunc(maps.Values(levels), func(a, b Cache) int { return a.Level - b.Level })
+}

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"math"
+
+	"github.com/tensortop/tensortop/tensor/cpu/internal/simd/gen/vec"
+)
+
+// Every polynomial here is a minimax fit, weighted by its effect on the result.
+//
+// Sigmoid and the GELUs share one idea: e^r = (Q + r) / (Q - r), where Q = r·coth(r/2)
+// is even in r and so needs very few terms. The division is then free, because
+// each of these functions ends in one anyway.
+
+// rounder rounds a small number to a whole n when added to it, and leaves the
+// exponent field of 2^n in the low bits of the sum.
+const rounder = 3<<22 + 127
+
+const mantissaBits = 23
+
+func activations(file *vec.File) {
+	elementwise(file, "relu", func(f *vec.Func, x func() vec.Vec) vec.Vec { return f.Do(vec.Max, f.Const(0), x()) })
+	elementwise(file, "sigmoid", sigmoid)
+	elementwise(file, "tanh", tanh)
+	// -log2 of the odds of the normal distribution function, to 7e-8 in the result.
+	elementwise(file, "gelu", gated(
+		-2.3022072, -0.104838581, 9.55929272e-05, 0.000159389414, -1.14524302e-05, 3.85045019e-07, -5.20990932e-09))
+	// (1 + tanh u) / 2 is sigmoid(2u).
+	slope := -2 * math.Sqrt(2/math.Pi) * math.Log2E
+	elementwise(file, "geluTanh", gated(slope, slope*0.044715))
+}
+
+// formula computes one step of an activation. Each call of x loads the input
+// afresh, which is cheaper than a register to keep it in.
+type formula func(f *vec.Func, x func() vec.Vec) vec.Vec
+
+// elementwise runs the formula on four vectors side by side, which fills the registers.
+func elementwise(file *vec.File, name string, compute formula) {
+	file.Define(name+"(y, x []float32)", func(f *vec.Func) {
+		y, x := f.Base("y"), f.Base("x")
+		f.Sweep(f.Len("x"), 4, []vec.Int{y, x}, func(s vec.Span) {
+			s.Store(y, compute(f, func() vec.Vec { return s.Load(x) }))
+		})
+	})
+}
+
+// clamp keeps a NaN.
+func clamp(f *vec.Func, x vec.Vec, low, high float64) vec.Vec {
+	return f.Do(vec.Max, f.Const(low), f.Do(vec.Min, f.Const(high), x))
+}
+
+// sigmoid writes x as r - n·ln 2, so that e^-x = 2^n · (Q - r) / (Q + r).
+func sigmoid(f *vec.Func, x func() vec.Vec) vec.Vec {
+	const ln2High = 0x1.62e4p-1 // short enough that n times it is exact
+	// At the low end 2^n is infinite, and the result is 0.
+	r := clamp(f, x(), -88.7, 30)
+	rounded := f.Do(vec.MulAdd, r, f.Const(-math.Log2E), f.Const(rounder))
+	n := f.Do(vec.Sub, rounded, f.Const(rounder))
+	r = f.Do(vec.MulAdd, n, f.Const(ln2High), r)
+	r = f.Do(vec.MulAdd, n, f.Const(math.Ln2-ln2High), r)
+	q := f.Polynomial(f.Do(vec.Mul, r, r), 2, 0.166666177, -0.00276598454)
+	return logistic(f, rounded, q, r)
+}
+
+// logistic returns (Q + r) / (Q + r + 2^n·(Q - r)), for n + rounder in rounded.
+func logistic(f *vec.Func, rounded, q, r vec.Vec) vec.Vec {
+	sum, difference := f.Do(vec.Add, q, r), f.Do(vec.Sub, q, r)
+	return f.Do(vec.Div, sum, f.Do(vec.MulAdd, f.Shift(vec.Left, rounded, mantissaBits), difference, sum))
+}
+
+// tanh is a rational function, within 7e-9 before rounding. The bound is the
+// first float32 at which it comes to exactly 1.
+func tanh(f *vec.Func, x func() vec.Vec) vec.Vec {
+	const bound = 8.0196104
+	v := clamp(f, x(), -bound, bound)
+	square := f.Do(vec.Mul, v, v)
+	above := f.Do(vec.Mul, v, f.Polynomial(square, 1, 0.134467908, 0.00357430792, 2.19390306e-05, 1.52923181e-08))
+	return f.Do(vec.Div, above, f.Polynomial(square, 1, 0.467801201, 0.0261747835, 0.000341570959, 8.54763897e-07))
+}
+
+// gated returns x / (1 + 2^w), where w is the odd polynomial in x with those coefficients.
+func gated(coefficients ...float64) formula {
+	return func(f *vec.Func, x func() vec.Vec) vec.Vec {
+		v := x()
+		w := f.Do(vec.Mul, f.Polynomial(f.Do(vec.Mul, v, v), coefficients...), x())
+		// Clamping as integers spares the multipliers. It loses a NaN, which x brings back.
+		w = f.Do(vec.MinUint, f.Do(vec.MinInt, w, f.Const(128)), f.Const(-60))
+		rounded := f.Do(vec.Add, w, f.Const(rounder))
+		r := f.Do(vec.Sub, f.Do(vec.Sub, rounded, f.Const(rounder)), w)
+		q := f.Polynomial(f.Do(vec.Mul, r, r), 2.88540813, 0.11523603)
+		return f.Do(vec.Mul, logistic(f, rounded, q, r), x())
+	}
+}

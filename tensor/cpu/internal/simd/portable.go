@@ -1,0 +1,146 @@
+package simd
+
+import (
+	"math"
+	"runtime"
+
+	"github.com/tensortop/tensortop/tensor/cpu/internal/plain"
+)
+
+// Portable returns the kernels in Go, which any processor runs.
+func Portable() *Kernels {
+	k := &Kernels{
+		Name: "portable",
+		Pack: packGo, Dots: dotsGo,
+		Relu: plain.Relu, Sigmoid: plain.Sigmoid, Tanh: plain.Tanh, Gelu: plain.Gelu, GeluTanh: plain.GeluTanh,
+		SumRows: sumRowsGo, SumColumns: sumColumnsGo, ArgminRows: argminRowsGo, ArgminColumns: argminColumnsGo,
+		Uniform: plain.Uniform, Normal: plain.Normal,
+		Softmax: plain.Softmax, Layernorm: plain.Layernorm,
+		Peak: peakGo, Exponentials: plain.Exponentials, Deviations: deviationsGo, Rescale: rescaleGo,
+		Burn: burnGo, Scan: scanGo,
+	}
+	for i := range k.Strips {
+		k.Strips[i] = stripGo(i + 1)
+	}
+	return k
+}
+
+func stripGo(rows int) Strip {
+	return func(c, a, b []float32, k, lda, ldb, ldc, panelStep, add int) {
+		for col := 0; col < len(c); col += PanelWidth {
+			panel, width := b[col/PanelWidth*panelStep:], min(PanelWidth, len(c)-col)
+			for i := range rows {
+				out := c[i*ldc+col : i*ldc+col+width]
+				if add == 0 {
+					clear(out)
+				}
+				addProducts(out, a[i*lda:][:k], panel, ldb)
+			}
+		}
+	}
+}
+
+// addProducts keeps eight sums in registers at a time.
+func addProducts(out, a, panel []float32, ldb int) {
+	for ; len(out) >= 8; out, panel = out[8:], panel[8:] {
+		var s0, s1, s2, s3, s4, s5, s6, s7 float32
+		for l, v := range a {
+			b := (*[8]float32)(panel[l*ldb : l*ldb+8])
+			s0, s1, s2, s3 = s0+v*b[0], s1+v*b[1], s2+v*b[2], s3+v*b[3]
+			s4, s5, s6, s7 = s4+v*b[4], s5+v*b[5], s6+v*b[6], s7+v*b[7]
+		}
+		for j, sum := range [...]float32{s0, s1, s2, s3, s4, s5, s6, s7} {
+			out[j] += sum
+		}
+	}
+	for j := range out {
+		out[j] += dot(a, panel[j:], ldb)
+	}
+}
+
+func dot(a, b []float32, stride int) (sum float32) {
+	for l, v := range a {
+		sum += v * b[l*stride]
+	}
+	return sum
+}
+
+func packGo(packed, b []float32, k, n, ldb, panelStep int) {
+	for l := range k {
+		row := b[l*ldb:][:n]
+		for col := 0; col < n; col += PanelWidth {
+			copy(packed[col/PanelWidth*panelStep+l*PanelWidth:][:PanelWidth], row[col:])
+		}
+	}
+}
+
+func dotsGo(c, a, b []float32, rows, lda, ldc, add int) {
+	for i := range rows {
+		if add == 0 {
+			c[i*ldc] = 0
+		}
+		c[i*ldc] += dot(b, a[i*lda:], 1)
+	}
+}
+
+func sumRowsGo(y, x []float32, length int) {
+	for i := range y {
+		y[i] = float32(plain.Sum(x[i*length:][:length]))
+	}
+}
+
+func sumColumnsGo(y, x []float32, rows, stride, add int) {
+	for j := range y {
+		var total float64
+		if add != 0 {
+			total = float64(y[j])
+		}
+		for i := range rows {
+			total += float64(x[i*stride+j])
+		}
+		y[j] = float32(total)
+	}
+}
+
+func argminRowsGo(y []int32, x []float32, length int) {
+	for i := range y {
+		y[i] = int32(plain.Argmin(x[i*length:][:length]))
+	}
+}
+
+func argminColumnsGo(y []int32, least, x []float32, first, rows, stride, _ int) {
+	for i := range rows {
+		plain.Challenge(y, least, x[i*stride:][:len(y)], first+i)
+	}
+}
+
+func peakGo(x []float32) float32 { return max(plain.Peak(x), -math.MaxFloat32) }
+
+func deviationsGo(x []float32, mean float32) float32 {
+	return float32(plain.Deviations(x, float64(mean)))
+}
+
+func rescaleGo(y, x []float32, centre, scale float32) {
+	for i, v := range x {
+		y[i] = (v - centre) * scale
+	}
+}
+
+// burnGo multiplies by a one that the compiler cannot see through.
+func burnGo(steps int) float32 {
+	var s0, s1, s2, s3, s4, s5, s6, s7 float32
+	one := float32(min(steps, 1))
+	for range steps * TileRows * PanelWidth / 8 {
+		s0, s1, s2, s3 = s0*one+one, s1*one+one, s2*one+one, s3*one+one
+		s4, s5, s6, s7 = s4*one+one, s5*one+one, s6*one+one, s7*one+one
+	}
+	return s0 + s1 + s2 + s3 + s4 + s5 + s6 + s7
+}
+
+func scanGo(x []float32) {
+	var s0, s1, s2, s3 float32
+	for ; len(x) >= 4; x = x[4:] {
+		s0, s1, s2, s3 = s0+x[0], s1+x[1], s2+x[2], s3+x[3]
+	}
+	runtime.KeepAlive(s0+s1+s2+s3 > 0)
+}

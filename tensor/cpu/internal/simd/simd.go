@@ -1,0 +1,74 @@
+// Package simd holds the serial kernels of the cpu back end, in three forms:
+// AVX2, NEON and portable Go. The first two are generated from one source, in
+// the gen folder. Start with [Best].
+//
+// Assembly checks no bounds and cannot be preempted, so callers pass slices
+// that cover what a call touches, and keep each call short.
+package simd
+
+//go:generate go run -C gen .
+
+// A matmul's register tile.
+const (
+	TileRows   = 6
+	PanelWidth = 16
+)
+
+// Strip multiplies some rows of A by B, into the same rows of C. The first of
+// those rows is c, and its length is the number of columns. B's columns come in
+// panels of [PanelWidth], panelStep apart. The product is added to C if add is 1.
+type Strip func(c, a, b []float32, k, lda, ldb, ldc, panelStep, add int)
+
+// Kernels is one form of every kernel. All strides count elements. A kernel
+// with an add argument adds to its output if that is 1, and overwrites it if 0.
+type Kernels struct {
+	Name string
+
+	// Strips holds the kernels for 1 to TileRows rows.
+	Strips [TileRows]Strip
+	// Pack copies k rows and n columns of B into panels whose rows are PanelWidth apart.
+	Pack func(packed, b []float32, k, n, ldb, panelStep int)
+	// Dots multiplies rows of A by the column b, into a column of C.
+	Dots func(c, a, b []float32, rows, lda, ldc, add int)
+
+	Relu, Sigmoid, Tanh, Gelu, GeluTanh func(y, x []float32)
+
+	// SumRows sums len(y) rows that follow one another.
+	SumRows func(y, x []float32, length int)
+	// SumColumns sums len(y) columns. It may write over the first row.
+	SumColumns func(y, x []float32, rows, stride, add int)
+	// ArgminRows is like SumRows, for rows of under 2^30 elements.
+	ArgminRows func(y []int32, x []float32, length int)
+	// ArgminColumns updates each column's least value, and its index in y, from
+	// rows that are numbered from first. Earlier rows must come in earlier calls.
+	// It prefetches that far ahead of each read.
+	ArgminColumns func(y []int32, least, x []float32, first, rows, stride, ahead int)
+
+	// Uniform and Normal fill y from the stream of that seed, starting at a block of four.
+	Uniform, Normal func(y []float32, block, seed uint64)
+
+	// Softmax and Layernorm work on whole rows that follow one another.
+	Softmax, Layernorm func(y, x []float32, rows, length int)
+	// Peak returns the largest element, or the lowest finite number if that is more.
+	// It may or may not notice a NaN.
+	Peak func(x []float32) float32
+	// Exponentials sets y to e^(x - peak), and returns its sum.
+	Exponentials func(y, x []float32, peak float32) float32
+	// Deviations returns the sum of (x - mean)².
+	Deviations func(x []float32, mean float32) float32
+	// Rescale sets y to (x - centre)·scale. It may work in place.
+	Rescale func(y, x []float32, centre, scale float32)
+
+	// Burn does TileRows·PanelWidth multiply-adds a step, in registers, and returns their count.
+	Burn func(steps int) float32
+	// Scan reads x, and does nothing with it.
+	Scan func(x []float32)
+}
+
+// Best returns the fastest kernels that this processor can run.
+func Best() *Kernels {
+	if name := instructionSet(); name != "" {
+		return assembly(name)
+	}
+	return Portable()
+}

@@ -1,0 +1,103 @@
+package tuned
+
+import "github.com/tensortop/tensortop/tensor/cpu/internal/simd"
+
+// method is how a matmul reads B.
+type method int
+
+const (
+	// packed copies a block of B into panels, which stay in the second cache while rows of A pass.
+	packed method = iota
+	// inPlace is for one strip of rows, which reads B only once.
+	inPlace
+	// dotted is for a B too narrow to fill vectors.
+	dotted
+)
+
+const (
+	// The depth that each method takes at a time.
+	packedDepth  = 512
+	inPlaceDepth = 8
+	dotDepth     = 1024
+
+	// narrowestBlock is the columns that repay fetching a strip of A.
+	narrowestBlock = 64
+	// widestBlock keeps a strip of C in the first cache.
+	widestBlock = 1024
+	// fewestRows repays packing a block of B, and fewestSharedRows claiming a piece that packs nothing.
+	fewestRows, fewestSharedRows = 192, 12
+	// thinnestLayer is the depth that repays a partial result of its own.
+	thinnestLayer = 256
+)
+
+// blocking is how a matmul is cut into pieces. Pieces share nothing that is
+// written, so there is no barrier. Those at different depths write partial
+// results, which are then summed.
+type blocking struct {
+	method            method
+	rows, cols, depth division
+	// step is the depth that a piece takes at a time.
+	step int
+}
+
+func (b blocking) pieces() int { return b.rows.parts * b.cols.parts * b.depth.parts }
+
+// scratch returns the elements that each thread needs.
+func (b blocking) scratch() int {
+	if b.method == inPlace {
+		return 0
+	}
+	return b.cols.largest() * (b.step + 1)
+}
+
+func matmulCost(m, k, n int) float64 {
+	rows, depth, cols := float64(m), float64(k), float64(n)
+	return multiplyAddCost*rows*depth*max(cols, simd.PanelWidth/2) + streamCost*(rows*depth+depth*cols+rows*cols)
+}
+
+func blockingFor(m, k, n, threads, secondCache int) blocking {
+	// Half the cache holds the block of B. The bound keeps each kernel call short.
+	budget := min(max(secondCache/2/4, 1<<15), 1<<18)
+	b := blocking{method: packed}
+	deepest, widest := packedDepth, widestBlock
+	switch {
+	case n <= 4 && k >= 32:
+		b.method, deepest = dotted, dotDepth
+	case m <= simd.TileRows && n > widestBlock/4:
+		b.method, deepest, widest = inPlace, inPlaceDepth, 4*widestBlock
+	case m <= simd.TileRows:
+		b.method, deepest = inPlace, 8*inPlaceDepth
+	case k*narrowestBlock <= budget:
+		deepest = k
+	}
+	b.step = roundUp(ceilDiv(k, ceilDiv(k, deepest)), 8)
+	if b.method == packed {
+		widest = min(widest, budget/b.step/simd.PanelWidth*simd.PanelWidth)
+	}
+
+	across, wanted := ceilDiv(n, widest), 1
+	if threads > 1 {
+		wanted = threads * max(1, min(16, int(matmulCost(m, k, n)/float64(threads)/(4*threadGrain))))
+		// Threads that have columns of their own do not pack the same block twice.
+		if own := roundUp(across, threads); n/own >= narrowestBlock/2 {
+			across = own
+		} else {
+			across = max(across, min(threads, n/narrowestBlock))
+		}
+	}
+	b.cols = divide(n, simd.PanelWidth, across)
+
+	least := fewestRows
+	if k <= b.step || b.method == dotted {
+		least = fewestSharedRows
+	}
+	down := max(min(ceilDiv(wanted, b.cols.parts), m/least), min(ceilDiv(threads, b.cols.parts), m/(4*simd.TileRows)))
+	b.rows = divide(m, simd.TileRows, down)
+
+	layers := 1
+	if tiles := b.rows.parts * b.cols.parts; tiles < threads {
+		layers = min(ceilDiv(min(wanted, 4*threads), tiles), k/thinnestLayer)
+	}
+	b.depth = divide(k, lineLength, layers)
+	return b
+}

@@ -1,0 +1,124 @@
+package tuned
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/tensor"
+	"github.com/tensortop/tensortop/tensor/cpu/internal/simd"
+)
+
+const (
+	// trialTime is spent on each way of using each level, and twice on the FMA peak.
+	trialTime = 45 * time.Millisecond
+	// runBytes is the least that a thread moves in one timed run, so that starting it costs nothing.
+	runBytes = 8 << 20
+	// callLength is the elements in one kernel call.
+	callLength = 1 << 18
+	// The bounds of the test of main memory, which is otherwise four times the caches.
+	leastMemory, mostMemory = 128 << 20, 1 << 30
+)
+
+// MeasureRoof implements [tensor.RoofMeter]. A roof is a limit, so each figure
+// is the best run's, and a bandwidth is that of the fastest way to use the level.
+func (b *Backend) MeasureRoof() (tensor.Roof, error) {
+	defer b.pool.Rest()
+	threads := b.pool.Threads()
+	var levels []tensor.MemoryLevel
+	var sizes []int
+	nearer := 0
+	for _, cache := range b.caches {
+		capacity := cache.Bytes * min(threads, cache.Count)
+		if capacity <= nearer {
+			continue // many cores' own caches can outgrow the one they share
+		}
+		// A level is fastest at its small end, once the nearer one is well overflowed.
+		size := capacity / 2
+		if nearer > 0 {
+			size = min(3*nearer, (nearer+capacity)/2)
+		}
+		levels = append(levels, tensor.MemoryLevel{Name: fmt.Sprint("L", cache.Level), Capacity: int64(capacity)})
+		sizes, nearer = append(sizes, size), capacity
+	}
+	levels, sizes = append(levels, tensor.MemoryLevel{Name: "memory"}), append(sizes, min(max(4*nearer, leastMemory), mostMemory))
+
+	data, release, err := borrowMemory(sizes[len(sizes)-1])
+	if err != nil {
+		return tensor.Roof{}, fmt.Errorf("measuring the roof: %w", err)
+	}
+	defer release()
+	for i := range data {
+		data[i] = 1 // an untouched page would be the system's one page of zeros
+	}
+	peak := b.fmaPeak()
+	for i, size := range sizes {
+		levels[i].GBPerSec = b.bandwidth(data[:min(size/4, len(data))])
+	}
+	return tensor.Roof{GFLOPS: max(peak, b.fmaPeak()), Levels: levels}, nil
+}
+
+// borrowMemory maps memory as a timed case's is mapped, on huge pages where it can.
+func borrowMemory(bytes int) (data []float32, release func(), err error) {
+	c, err := tensor.ParseCase(fmt.Sprint("rand-uniform:", bytes/4))
+	if err != nil {
+		return nil, nil, err
+	}
+	rig, err := new(check.Pool).Rig(c, check.Setup{})
+	if err != nil {
+		return nil, nil, err
+	}
+	return rig.Tensors[0].F32(), rig.Close, nil
+}
+
+// bestRate gives each thread a share of work, and returns the most units a nanosecond in any run.
+func (b *Backend) bestRate(unitsEach int, work func(share int)) (best float64) {
+	threads := b.pool.Threads()
+	job := b.pool.Job(threads, threads, func(share, _ int) { work(share) })
+	// A coarse clock may not tick during one run, so runs are timed in batches that it can see.
+	for end := time.Now().Add(trialTime); best == 0 || time.Now().Before(end); {
+		start, runs := time.Now(), 0
+		var elapsed time.Duration
+		for ; elapsed < shortestBatch; elapsed = time.Since(start) {
+			job.Run()
+			runs++
+		}
+		best = max(best, float64(runs*threads*unitsEach)/float64(elapsed))
+	}
+	return best
+}
+
+// shortestBatch is two ticks of the coarsest clock, Windows's.
+const shortestBatch = 2 * time.Millisecond
+
+func (b *Backend) fmaPeak() float64 {
+	const steps, calls = 1 << 13, 16
+	return b.bestRate(2*simd.TileRows*simd.PanelWidth*steps*calls, func(int) {
+		for range calls {
+			b.kernels.Burn(steps)
+		}
+	})
+}
+
+func (b *Backend) bandwidth(data []float32) (best float64) {
+	length := max(len(data)/b.pool.Threads()/(2*lineLength), 1) * 2 * lineLength
+	passes := ceilDiv(runBytes, 4*length)
+	// Each way touches every byte of both halves once.
+	for _, way := range []func(first, second []float32){
+		func(first, second []float32) { b.kernels.Scan(first); b.kernels.Scan(second) },
+		func(first, second []float32) { b.kernels.Relu(first, second) },
+		func(first, second []float32) { copy(first, second) },
+		func(first, second []float32) { clear(first); clear(second) },
+	} {
+		best = max(best, b.bestRate(4*length*passes, func(share int) {
+			own := data[share*length:][:length]
+			for range passes {
+				for start := 0; start < length/2; start += callLength {
+					end := min(start+callLength, length/2)
+					way(own[start:end], own[length/2:][start:end])
+				}
+			}
+		}))
+	}
+	return best
+}
