@@ -16,6 +16,7 @@ import (
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/runs"
 	"github.com/tensortop/tensortop/engine/suites"
+	"github.com/tensortop/tensortop/engine/tuning"
 	"github.com/tensortop/tensortop/themes"
 )
 
@@ -36,6 +37,8 @@ type Options struct {
 	Baseline *runs.Run
 	// Label is kept with each run that the save key writes.
 	Label string
+	// Tuning, if not nil, fills the Tuning view, on which the dashboard then opens.
+	Tuning *tuning.Session
 }
 
 // Available reports whether standard output is a terminal that can show the dashboard.

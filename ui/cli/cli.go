@@ -30,6 +30,10 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.runCommand(),
+		a.watchCommand(),
+		a.compareCommand(),
+		a.tuneCommand(),
+		a.newCommand(),
 		a.historyCommand(),
 		a.showCommand(),
 	}

@@ -44,6 +44,8 @@ type Spec struct {
 	Threads int    `json:"threads"`
 	// Artifact, if set, is a kernel file to open; Backend is then its device, or empty.
 	Artifact *kernelfile.Artifact `json:"artifact,omitempty"`
+	// Lesson, if set, names a step of the demo's matmul.
+	Lesson string `json:"lesson,omitempty"`
 
 	local *subject
 }
@@ -62,6 +64,9 @@ type subject struct {
 func (s Spec) open() (*subject, error) {
 	if s.local != nil {
 		return s.local, nil
+	}
+	if s.Lesson != "" {
+		return s.openLesson()
 	}
 	if s.Artifact != nil {
 		return s.openKernelFile()

@@ -23,6 +23,7 @@ type host struct {
 	subject *subject
 	pool    check.Pool
 	slots   map[int]*slot
+	track   *track
 	evictor measure.Evictor
 	stops   *stopDetector
 	// sensed is when telemetry was last read.
@@ -84,6 +85,8 @@ func (h *host) answer(r Request) (reply Reply, err error) {
 			return Reply{}, err
 		}
 		return Reply{Device: h.subject.backend.Device()}, nil
+	case r.Verb == Stage || r.Verb == Pair || r.Verb == Verify:
+		return h.race(r)
 	case h.subject == nil:
 		return Reply{}, fmt.Errorf("%q came before a back end was open", r.Verb)
 	}

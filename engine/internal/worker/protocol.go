@@ -44,9 +44,10 @@ const (
 
 // Request is a message to a worker. Each verb reads only its own fields.
 type Request struct {
-	Verb   Verb   `json:"verb"`
-	Family string `json:"family,omitempty"`
-	Spec   *Spec  `json:"spec,omitempty"`
+	Verb   Verb    `json:"verb"`
+	Family string  `json:"family,omitempty"`
+	Spec   *Spec   `json:"spec,omitempty"`
+	Lineup *Lineup `json:"lineup,omitempty"`
 	// Slot is the parent's number for a loaded case.
 	Slot int `json:"slot,omitempty"`
 
@@ -85,6 +86,7 @@ type Reply struct {
 	Turn      measure.Turn      `json:"turn,omitzero"`
 	Telemetry *tensor.Telemetry `json:"telemetry,omitempty"`
 	Roof      *tensor.Roof      `json:"roof,omitempty"`
+	Race      RaceReply         `json:"race,omitzero"`
 }
 
 // Usage is a worker's memory for tensors, in bytes.

@@ -1,0 +1,110 @@
+// Package lesson is one matmul at each step of being tuned, mistakes included.
+// The steps are built in, so the demo needs no compiler, and each carries the
+// very source that it was compiled from. Start with [Steps].
+package lesson
+
+import (
+	"embed"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// Case is what the steps are raced on.
+const Case = "matmul:256"
+
+// widestTile divides every size that the steps can take.
+const widestTile = 16
+
+//go:embed step_*.go tile_*.s
+var sources embed.FS
+
+// Step is one version of the matmul. It is a [tensor.Backend].
+type Step struct {
+	Name, Caption string
+	// Setback marks a step that the next should not build on.
+	Setback bool
+	matmul  func(a, b, c []float32, m, k, n int)
+	// assembly names a second source file, if there is one.
+	assembly string
+}
+
+// Steps lists the versions in order. The last needs AVX2 or NEON, and is left out without.
+func Steps() []Step {
+	steps := []Step{
+		{Name: "naive", matmul: naive, Caption: "Start from the textbook triple loop."},
+		{Name: "reordered", matmul: reordered, Caption: "Swap two loops, so that memory is read in order."},
+		{Name: "columns", matmul: columns, Setback: true, Caption: "A guess: go down the columns instead. Is it better?"},
+		{Name: "hasty", matmul: hasty, Setback: true, Caption: "Keep a tile of sums in registers, with an off-by-one."},
+		{Name: "tiled", matmul: tiled, Caption: "Fix the loop's bound, and the tile gets its time."},
+	}
+	if hasVectors() {
+		steps = append(steps, Step{Name: "simd", matmul: simd, assembly: "tile_" + runtime.GOARCH + ".s", Caption: "Widen the tile, and compute it with SIMD instructions."})
+	}
+	return steps
+}
+
+// Open returns the step of that name.
+func Open(name string) (Step, error) {
+	for _, step := range Steps() {
+		if step.Name == name {
+			return step, nil
+		}
+	}
+	return Step{}, fmt.Errorf("the demo has no step %q", name)
+}
+
+// Source returns the step's Go code and its assembly, which may be empty.
+func (s Step) Source() (code, assembly string) {
+	read := func(name, header string) string {
+		text, _ := sources.ReadFile(name) // only a step without assembly lacks its file
+		return strings.TrimPrefix(strings.ReplaceAll(string(text), "\r\n", "\n"), header)
+	}
+	return read("step_"+s.Name+".go", "package lesson\n\n"), read(s.assembly, "#include \"textflag.h\"\n\n")
+}
+
+// Device implements [tensor.Backend].
+func (s Step) Device() tensor.Device {
+	return tensor.Device{Name: "processor", Kind: tensor.CPU, Detail: "Go", Threads: 1}
+}
+
+// Supports implements [tensor.Backend].
+func (s Step) Supports(c tensor.Case) error {
+	if c.Op.Family != tensor.Matmul {
+		return fmt.Errorf("%w: the demo's kernel is a matmul", tensor.ErrUnsupported)
+	}
+	for _, size := range c.Sizes {
+		if size.Value == 0 || size.Value%widestTile != 0 {
+			return fmt.Errorf("%w: the demo's kernel needs multiples of %d", tensor.ErrUnsupported, widestTile)
+		}
+	}
+	return nil
+}
+
+// Prepare implements [tensor.Backend].
+func (s Step) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
+	if err := s.Supports(p.Case); err != nil {
+		return nil, err
+	}
+	a, b, c := p.Tensors[0].F32(), p.Tensors[1].F32(), p.Tensors[2].F32()
+	m, k, n := p.Size("m"), p.Size("k"), p.Size("n")
+	return kernel(func() { s.matmul(a, b, c, m, k, n) }), nil
+}
+
+// Close implements [tensor.Backend].
+func (s Step) Close() error { return nil }
+
+type kernel func()
+
+func (k kernel) Run(calls int) error {
+	for range calls {
+		k()
+	}
+	return nil
+}
+
+func (kernel) Rest()           {}
+func (kernel) Reserved() int64 { return 0 }
+func (kernel) Close() error    { return nil }

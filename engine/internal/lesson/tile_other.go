@@ -1,0 +1,7 @@
+//go:build !amd64 && !arm64
+
+package lesson
+
+func hasVectors() bool { return false }
+
+func tile4x16(_, _, _ *float32, _, _ int) { panic("lesson: no SIMD step on this processor") }

@@ -1,0 +1,124 @@
+package tuning
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/engine/internal/worker"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// entry is a built version of a kernel.
+type entry struct {
+	name string
+	// backend is "cpu", or the device that it runs on, such as "opencl:0".
+	backend   string
+	contender engine.Contender
+	// artifact is nil for a step of the demo.
+	artifact *kernelfile.Artifact
+}
+
+func (e *entry) close() {
+	if e != nil && e.artifact != nil {
+		_ = e.artifact.Close() // what cannot be removed lies in the system's temporary folder
+	}
+}
+
+func (e *entry) named(name string) *entry {
+	renamed := *e
+	renamed.name = name
+	return &renamed
+}
+
+// supports says why the entry cannot run a case, such as a require that it breaks.
+func (e *entry) supports(c tensor.Case) error {
+	if e.artifact == nil {
+		return nil
+	}
+	return e.artifact.Supports(c)
+}
+
+// cases lists those that the entry was built for and can run. There is at least one.
+func (e *entry) cases() []tensor.Case {
+	return slices.DeleteFunc(slices.Clone(e.contender.Cases()), func(c tensor.Case) bool { return e.supports(c) != nil })
+}
+
+// supportsAll returns the first of [entry.supports]'s reasons.
+func (e *entry) supportsAll(cases []tensor.Case) error {
+	for _, c := range cases {
+		if err := e.supports(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *entry) digest() string {
+	if e.artifact == nil {
+		return ""
+	}
+	return e.artifact.Digest
+}
+
+func (e *entry) sameCode(other *entry) bool { return e.digest() != "" && e.digest() == other.digest() }
+
+// builder builds files, and looks for each API's device only once. It is safe for concurrent use.
+type builder struct {
+	Options
+	mu      sync.Mutex
+	devices map[string]string
+}
+
+func (b *builder) build(ctx context.Context, f *kernelfile.File, values kernelfile.Values) (*entry, error) {
+	artifact, err := f.Build(ctx, kernelfile.Options{Values: values, Shapes: b.Shapes})
+	if err != nil {
+		return nil, err
+	}
+	e := &entry{name: f.Name, backend: worker.HostFamily, artifact: artifact}
+	var device string
+	if api := artifact.API(); api != "" {
+		device, err = b.device(ctx, api)
+		e.backend = device
+	}
+	e.contender = worker.KernelFile(f.Name, artifact, device)
+	for _, c := range e.contender.Cases() {
+		err = errors.Join(err, engine.Fits(c))
+	}
+	if err != nil {
+		e.close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (b *builder) device(ctx context.Context, api string) (string, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if name, found := b.devices[api]; found {
+		return name, nil
+	}
+	name, err := engine.DeviceFor(ctx, api, b.Config)
+	if err != nil {
+		return "", &engine.InputError{Err: err}
+	}
+	if b.devices == nil {
+		b.devices = map[string]string{}
+	}
+	b.devices[api] = name
+	return name, nil
+}
+
+// asInput returns err as an [*engine.InputError] if the fault is in what was asked for, and else nil.
+func asInput(err error) error {
+	if _, bad := errors.AsType[*engine.InputError](err); bad {
+		return err
+	}
+	if mistake, ok := errors.AsType[*kernelfile.Error](err); ok && (mistake.Kind == kernelfile.Unreadable || mistake.Kind == kernelfile.BadShape) {
+		return &engine.InputError{Err: err}
+	}
+	return nil
+}

@@ -1,0 +1,194 @@
+// Package watcher reports each save of a set of files, once. The system's
+// events only say when to look: what counts is that the files differ from the
+// last look and have stopped changing. Start with [New], then [Watcher.Wait].
+package watcher
+
+import (
+	"context"
+	"hash/crc32"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+)
+
+// hashedBytes bounds what one look reads of a file.
+const hashedBytes = 1 << 20
+
+// Pace is how a watcher waits.
+type Pace struct {
+	// Poll is the time between looks, for mounts that send no events.
+	Poll time.Duration
+	// Settle is how long files must stay as they are for a save to be over.
+	Settle time.Duration
+	// Grace is the same for a file that has gone or been emptied, as editors do on the way.
+	Grace time.Duration
+	// Deaf ignores the system's events.
+	Deaf bool
+}
+
+// DefaultPace merges the writes of one save, and still answers within a quarter of a second.
+func DefaultPace() Pace {
+	return Pace{Poll: 150 * time.Millisecond, Settle: 60 * time.Millisecond, Grace: time.Second}
+}
+
+// stamp tells one state of a file from another. The zero value is a missing file.
+type stamp struct {
+	size, modified int64
+	// sum catches a change that a coarse or cached modification time hides.
+	sum uint32
+}
+
+func stampOf(path string) stamp {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return stamp{}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return stamp{}
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, io.LimitReader(file, hashedBytes)); err != nil {
+		return stamp{}
+	}
+	return stamp{info.Size(), info.ModTime().UnixNano(), sum.Sum32()}
+}
+
+// Watcher is for one goroutine at a time.
+type Watcher struct {
+	pace Pace
+	// events is nil where the system refuses; polling then does it all.
+	events *fsnotify.Watcher
+	seen   map[string]stamp
+	// names holds the base name of each file, and of what it links to.
+	names map[string]bool
+}
+
+// New returns a watcher of no files yet.
+func New(pace Pace) *Watcher {
+	w := &Watcher{pace: pace}
+	if !pace.Deaf {
+		w.events, _ = fsnotify.NewWatcher() // see Watcher.events
+	}
+	return w
+}
+
+// Track replaces the set of files, which the caller began to read at the given
+// time. A new file that was written since then counts as saved.
+func (w *Watcher) Track(paths []string, read time.Time) {
+	seen := map[string]stamp{}
+	for _, path := range paths {
+		state, known := w.seen[path]
+		if !known {
+			state = stampOf(path)
+			if written := time.Unix(0, state.modified); written.After(read) && written.Before(time.Now()) {
+				state.modified = 0
+			}
+		}
+		seen[path] = state
+	}
+	w.seen = seen
+	w.listen()
+}
+
+// listen watches folders, since a save by rename replaces the file itself.
+func (w *Watcher) listen() {
+	if w.events == nil {
+		return
+	}
+	var folders []string
+	w.names = map[string]bool{}
+	for path := range w.seen {
+		target, err := filepath.EvalSymlinks(path)
+		if err != nil {
+			target = path
+		}
+		folders = append(folders, filepath.Dir(path), filepath.Dir(target))
+		w.names[filepath.Base(path)], w.names[filepath.Base(target)] = true, true
+	}
+	for _, folder := range w.events.WatchList() {
+		if !slices.Contains(folders, folder) {
+			_ = w.events.Remove(folder) // a watch too many costs only a look
+		}
+	}
+	for _, folder := range folders {
+		_ = w.events.Add(folder) // polling covers a folder that cannot be watched
+	}
+}
+
+// Wait returns once a save is over, with the time at which it was last seen to
+// change something, or else with the context's error.
+func (w *Watcher) Wait(ctx context.Context) (time.Time, error) {
+	latest, changed := w.seen, time.Time{}
+	for {
+		if now := w.look(); !maps.Equal(now, latest) {
+			latest, changed = now, time.Now()
+		}
+		wait := w.pace.Poll
+		if !maps.Equal(latest, w.seen) {
+			left := w.quietNeeded(latest) - time.Since(changed)
+			if left <= 0 {
+				w.seen = latest
+				return changed, nil
+			}
+			wait = min(wait, left)
+		}
+		if err := w.sleep(ctx, wait); err != nil {
+			return time.Time{}, err
+		}
+	}
+}
+
+func (w *Watcher) look() map[string]stamp {
+	now := make(map[string]stamp, len(w.seen))
+	for path := range w.seen {
+		now[path] = stampOf(path)
+	}
+	return now
+}
+
+func (w *Watcher) quietNeeded(now map[string]stamp) time.Duration {
+	for path, state := range now {
+		if state.size == 0 && w.seen[path].size > 0 {
+			return w.pace.Grace
+		}
+	}
+	return w.pace.Settle
+}
+
+// sleep ends early on an event that may concern a tracked file.
+func (w *Watcher) sleep(ctx context.Context, d time.Duration) error {
+	var events <-chan fsnotify.Event
+	var overflows <-chan error
+	if w.events != nil {
+		events, overflows = w.events.Events, w.events.Errors
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	for {
+		select {
+		case event := <-events:
+			if w.names[filepath.Base(event.Name)] && event.Op != fsnotify.Chmod {
+				return nil
+			}
+		case <-overflows:
+		case <-timer.C:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Close frees what the system holds for the watcher.
+func (w *Watcher) Close() {
+	if w.events != nil {
+		_ = w.events.Close() // nothing was written
+	}
+}

@@ -1,0 +1,101 @@
+package tuning
+
+import (
+	"time"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// State says what became of a version.
+type State string
+
+// The states. Only Racing and Raced have times.
+const (
+	Building State = "building"
+	Checking State = "checking"
+	Racing   State = "racing"
+	Raced    State = "raced"
+	// Superseded was saved over before it had a result.
+	Superseded State = "superseded"
+	// Unbuilt could not be read or compiled.
+	Unbuilt State = "unbuilt"
+	// Refused cannot run at its shapes, or on this machine.
+	Refused State = "refused"
+	Wrong   State = "wrong"
+	Crashed State = "crashed"
+	Hung    State = "hung"
+)
+
+// Version is one save of a file, or one step of the demo.
+type Version struct {
+	// Number counts from 1, over all the session's files.
+	Number int
+	// File is also the name of its back end in the session's monitor.
+	File  string
+	Saved time.Time
+	State State
+	// Problem says what went wrong, in the compiler's or the check's words.
+	Problem string
+	// Against is the number of the version that it is set against, or 0.
+	Against int
+	// Races has one for each of the file's shapes.
+	Races []Race
+	// Notes are what else a reader should know, such as the compiler's warnings.
+	Notes []string
+	// Registers and the two byte counts are 0 where the compiler does not give them.
+	Registers, SpillBytes, SharedBytes int
+	// BuildTime is how long compiling took. Answered is from the save to the first verdict.
+	BuildTime, Answered time.Duration
+	// Relative is its time over that of the first version it can be compared
+	// with, by the chain of races between them. It is 0 unless the version is good.
+	Relative float64
+	// Running is the file's latest good version, and Best the fastest of its chain.
+	Running, Best, Pinned bool
+}
+
+// Good reports whether the version is right, and has been timed.
+func (v Version) Good() bool { return v.Relative > 0 }
+
+// Race is how a version stands on one case. With nothing to set it against,
+// the verdict is incomparable and only the new side has times.
+type Race struct {
+	engine.Comparison
+	Of tensor.Case
+	// Confirming says that a small change is being tried again in a fresh worker.
+	Confirming bool
+	Spread     Spread
+}
+
+// Spread counts the two sides' samples in bins of equal width on a logarithmic scale.
+type Spread struct {
+	FromMS, ToMS float64
+	Old, New     []int32
+}
+
+const (
+	spreadBins = 256
+	// spreadMargin keeps the fastest and slowest samples off the very edge.
+	spreadMargin = 1.02
+)
+
+func (r *race) standing() Race {
+	standing := Race{Comparison: r.comparison(), Of: r.of, Confirming: r.unconfirmed() || len(r.found) > 0 && !r.sure()}
+	before, after := &r.samples.Old, &r.samples.New
+	if after.Count() == 0 {
+		return standing
+	}
+	// The machine's own interruptions would squeeze all else into one bin.
+	top := 0.95
+	if standing.Tail != "" {
+		top = 0.99
+	}
+	from, to := after.Percentile(0), after.Percentile(top)
+	if before.Count() > 0 {
+		from, to = min(from, before.Percentile(0)), max(to, before.Percentile(top))
+	}
+	margin := spreadMargin * (1 + min(to/from-1, 4)/16)
+	from, to = from/margin, to*margin
+	standing.Spread = Spread{from, to, before.Histogram(from, to, spreadBins), after.Histogram(from, to, spreadBins)}
+	return standing
+}

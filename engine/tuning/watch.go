@@ -1,0 +1,96 @@
+package tuning
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/engine/tuning/internal/watcher"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+// mostFiles is far more than a screen can show side by side.
+const mostFiles = 32
+
+// Watch returns a session that takes up each file now, and again whenever it or
+// one of its headers is saved. It never writes to them. A file that cannot be
+// read at the start is an [*engine.InputError]; any later mistake is a version
+// that says so. Call [Session.Close] when done.
+func Watch(names []string, options Options, audience Audience) (*Session, error) {
+	return watch(names, options, audience, watcher.DefaultPace())
+}
+
+func watch(names []string, options Options, audience Audience, pace watcher.Pace) (*Session, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	if len(names) == 0 || len(names) > mostFiles {
+		return nil, badInput("%d files to watch; expected 1 to %d", len(names), mostFiles)
+	}
+	b := &builder{Options: options}
+	var readings []reading
+	for _, name := range names {
+		first := read(context.Background(), name, b)
+		if err := asInput(first.err); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(readings, func(r reading) bool { return filepath.Clean(r.file) == filepath.Clean(name) }) {
+			readings = append(readings, first)
+		}
+	}
+	s := newSession(options, audience, newVenue(options.Config.Timeout))
+	for _, first := range readings {
+		w := watcher.New(pace)
+		w.Track(first.paths, first.began)
+		s.submit(first.draft, first.began)
+		s.spawn(func() { s.follow(w, first.file, b) })
+	}
+	return s, nil
+}
+
+func (s *Session) follow(w *watcher.Watcher, name string, b *builder) {
+	defer w.Close()
+	for {
+		saved, err := w.Wait(s.ctx)
+		if err != nil {
+			return
+		}
+		latest := read(s.ctx, name, b)
+		if len(latest.paths) > 0 {
+			w.Track(latest.paths, latest.began)
+		}
+		s.submit(latest.draft, saved)
+	}
+}
+
+// reading is a file at one moment. If it could not be read, its build says why.
+type reading struct {
+	draft
+	began time.Time
+	// paths are the files in which a change makes a new version.
+	paths []string
+	err   error
+}
+
+func read(ctx context.Context, name string, b *builder) reading {
+	r := reading{draft: draft{file: name}, began: time.Now()}
+	f, err := kernelfile.Read(ctx, name)
+	if err != nil {
+		r.err, r.build = err, func(context.Context) (*entry, error) { return nil, err }
+		if mistake, ok := errors.AsType[*kernelfile.Error](err); ok {
+			r.paths = mistake.Dependencies
+		}
+		if content, err := text.ReadFile(name); err == nil {
+			r.sources = []source{{name, content}}
+		}
+		return r
+	}
+	for _, file := range f.Sources() {
+		r.sources = append(r.sources, source{file.Path, file.Text})
+	}
+	r.paths, r.build = f.Dependencies(), func(ctx context.Context) (*entry, error) { return b.build(ctx, f, nil) }
+	return r
+}

@@ -1,0 +1,116 @@
+package tuning
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+// WriteStarter writes a working kernel for an op, or for "custom", in the
+// language of the path's extension. It never overwrites. An unknown op or
+// extension, and a path that exists, are each an [*engine.InputError].
+func WriteStarter(op, path string) error {
+	starter, err := kernelfile.Starter(op, path)
+	if err != nil {
+		return badInput("%w", err)
+	}
+	err = create(path, starter)
+	if errors.Is(err, fs.ErrExist) {
+		return badInput("%s exists, and is left as it is; choose another name", path)
+	}
+	return err
+}
+
+// create makes the folders on the way, and leaves no part of a file behind.
+func create(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err == nil {
+		_, err = file.WriteString(content)
+		if err = errors.Join(err, file.Close()); err != nil {
+			_ = os.Remove(path) // the write's error says more
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	return nil
+}
+
+// WriteBest writes out the fastest of the versions that the given one can be
+// compared with, beside its file and under a new name, such as "mm.v7.c". If
+// its headers have changed since, it writes a folder that holds them too. It
+// returns the best version's number and the path of its file.
+func (s *Session) WriteBest(among int) (number int, path string, err error) {
+	var best *record
+	s.locked(func() {
+		// A version with no time stands for the one that runs in its place.
+		r := s.find(among)
+		if r != nil && !r.Good() {
+			r = s.running[r.File]
+		}
+		if r != nil {
+			best = s.bests()[r.chain]
+		}
+	})
+	switch {
+	case s.IsDemo():
+		return 0, "", errors.New("the demo's steps are built in; tensortop new matmul mm.c starts a kernel of your own")
+	case best == nil:
+		return 0, "", errors.New("no version has a time yet, so there is no best to write")
+	}
+	path, err = writeOut(best.sources, best.Number)
+	return best.Number, path, err
+}
+
+func writeOut(sources []source, number int) (string, error) {
+	kernel := sources[0]
+	extension := filepath.Ext(kernel.path)
+	headersChanged := slices.ContainsFunc(sources[1:], func(header source) bool {
+		now, err := text.ReadFile(header.path)
+		return err != nil || now != header.text
+	})
+	stem := fmt.Sprintf("%s.v%d", strings.TrimSuffix(kernel.path, extension), number)
+	for name, attempt := stem, 2; ; name, attempt = fmt.Sprintf("%s-%d", stem, attempt), attempt+1 {
+		path, err := name+extension, error(nil)
+		if headersChanged {
+			path, err = createTree(name, sources)
+		} else {
+			err = create(path, kernel.text)
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return path, err
+		}
+	}
+}
+
+// createTree keeps the files' places relative to each other, and returns the first one's path.
+func createTree(folder string, sources []source) (string, error) {
+	root := filepath.Dir(sources[0].path)
+	within := func(s source) string {
+		relative, _ := filepath.Rel(root, s.path) // empty for another drive
+		return relative
+	}
+	outside := func(s source) bool { return !filepath.IsLocal(within(s)) }
+	for slices.ContainsFunc(sources, outside) && filepath.Dir(root) != root {
+		root = filepath.Dir(root)
+	}
+	if err := os.Mkdir(folder, 0o777); err != nil {
+		return "", fmt.Errorf("cannot write %s: %w", folder, err)
+	}
+	for _, s := range slices.DeleteFunc(slices.Clone(sources), outside) {
+		if err := create(filepath.Join(folder, within(s)), s.text); err != nil {
+			return "", errors.Join(err, os.RemoveAll(folder))
+		}
+	}
+	return filepath.Join(folder, within(sources[0])), nil
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+func (a *app) newCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "new OP FILE",
+		Short: "Write a working starter kernel",
+		Long: `Write a working starter kernel for an op, or for an op of your own with
+"custom". The extension picks the language: .c, .cpp, .cl or .cu. An existing
+file is never overwritten.`,
+		Example: `  tensortop new matmul mm.c
+  tensortop new gelu:1e6 gelu.cl
+  tensortop new custom mine.cu`,
+		Args: exactly(2, "an op and a file, as in: tensortop new matmul mm.c"),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) > 0 {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			names := []string{"custom"}
+			for _, op := range tensor.Ops() {
+				names = append(names, op.Name)
+			}
+			return names, cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := tuning.WriteStarter(args[0], args[1]); err != nil {
+				return failure(err)
+			}
+			path := text.Plain(args[1])
+			return a.print(fmt.Sprintf("Wrote %s. Next, run this and edit it in another window:\n  tensortop watch %s\n", path, shellWord(path)))
+		},
+	}
+}
+
+// shellWord quotes a path, if need be, so that a suggested command can be pasted.
+func shellWord(path string) string {
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	if !strings.ContainsAny(path, " '\"`$&|;<>()*?[]{}#~!\\") {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/ui/report"
+)
+
+func (a *app) tuneCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tune FILE",
+		Short: "Race a kernel file's tune values, and name the best",
+		Long: `Build every combination of the file's tune values, such as
+
+  // tensortop: tune TILE = 8, 16, 32
+
+Those that fail, are wrong or break a require are skipped, with the reason. The
+rest are ranked, and the winner is confirmed against the default on fresh
+pairs. The file is never written.`,
+		Example: `  tensortop tune mm.c
+  tensortop tune mm.cl --shape 1024 --format json`,
+		Args:              exactly(1, "one kernel file"),
+		ValidArgsFunction: completeKernelFiles,
+	}
+	format, flags := formatFlag(cmd, report.Text, report.JSON, report.Markdown), raceFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		options, err := flags.read()
+		if err != nil {
+			return err
+		}
+		show, erase := a.tuneProgress()
+		ranking, err := tuning.Tune(cmd.Context(), args[0], options, show)
+		if erase(); err != nil {
+			return failure(err)
+		}
+		if err := report.Ranking(a.stdout, ranking, *format, styleOf(a.stdout)); err != nil {
+			return printed(err)
+		}
+		if ranking.Best != nil {
+			return nil
+		}
+		broken := slices.IndexFunc(ranking.Candidates, func(c tuning.Candidate) bool { return c.Status != engine.Unsupported })
+		if broken < 0 {
+			return fmt.Errorf("no combination can run at this shape; try another --shape")
+		}
+		c := ranking.Candidates[broken]
+		return exitWith(exitFailed, fmt.Errorf("no combination ran. With %s:\n%s", c.Values, c.Error))
+	}
+	return cmd
+}
+
+// tuneProgress rewrites one line on a terminal, and elsewhere writes a line for each stage.
+func (a *app) tuneProgress() (show func(tuning.Progress), erase func()) {
+	if style := styleOf(a.stderr); style.Width > 0 {
+		width := style.Width - 1
+		rewrite := func(line string) {
+			fmt.Fprintf(a.stderr, "\r%*s\r%s", width, "", ansi.Truncate(text.Plain(line), width, ""))
+		}
+		return func(p tuning.Progress) {
+			line := fmt.Sprintf("%s %d/%d", p.Stage, p.Done, p.Total)
+			if p.Leader != nil {
+				line += ", fastest so far: " + p.Leader.String()
+			}
+			rewrite(line)
+		}, func() { rewrite("") }
+	}
+	var stage string
+	return func(p tuning.Progress) {
+		if p.Stage != stage {
+			stage = p.Stage
+			a.say("%s: %d to go", p.Stage, p.Total)
+		}
+	}, func() {}
+}
+
+func completeKernelFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return []string{"c", "cpp", "cc", "cl", "cu", "cuh", "h"}, cobra.ShellCompDirectiveFilterFileExt
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/ui/report"
+)
+
+func (a *app) watchCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "watch FILE...",
+		Short: "Check and race a kernel file each time it is saved",
+		Long: `Open the dashboard on your kernel. Each save, of the file or of a header, is
+built, checked, and raced against the previous good version or a pinned one.
+The file is never written.
+
+When stdout is no terminal, or with --format, it prints a line for each verdict.`,
+		Example: `  tensortop new matmul mm.c && tensortop watch mm.c
+  tensortop watch mm.c mm.cl --shape 512
+  tensortop watch mm.c --format json | jq .ratio`,
+		ValidArgsFunction: completeKernelFiles,
+	}
+	format, flags, look := formatFlag(cmd, report.Text, report.JSON), raceFlags(cmd, "window", "detailed", "batch", "tokens"), dashboardFlags(cmd)
+	cmd.Flag("backend").Usage = "`list` of back ends to run beside it, and its device"
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		if len(files) == 0 {
+			return errors.New("watch needs a kernel file; to start one: tensortop new matmul mm.c")
+		}
+		options, err := flags.read()
+		if err != nil {
+			return err
+		}
+		if !a.hasDashboard() || cmd.Flag("format").Changed {
+			return a.watchInLines(cmd.Context(), files, options, *format)
+		}
+		uiOptions, err := look.options()
+		if err != nil {
+			return err
+		}
+		monitor, err := engine.NewMonitor(nil, options.Config)
+		if err != nil {
+			return err
+		}
+		defer monitor.Close()
+		if uiOptions.Tuning, err = tuning.Watch(files, options, tuning.Audience{Monitor: monitor}); err != nil {
+			return err
+		}
+		defer uiOptions.Tuning.Close()
+		return showDashboard(cmd.Context(), monitor, uiOptions)
+	}
+	return cmd
+}
+
+func (a *app) watchInLines(ctx context.Context, files []string, options tuning.Options, format report.Format) error {
+	// Left alone, a closed pipe would end the process before it had removed its builds.
+	brokenPipe := make(chan os.Signal, 1)
+	signal.Notify(brokenPipe, syscall.SIGPIPE)
+	defer signal.Stop(brokenPipe)
+
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var said []string
+	session, err := tuning.Watch(files, options, tuning.Audience{Verdict: func(v tuning.Version, c engine.Comparison) {
+		if err := a.printVerdict(c, format); err != nil {
+			stop(err)
+		}
+		if format == report.JSON {
+			return
+		}
+		if strings.Contains(c.Error, "\n") {
+			a.say("%s", c.Error)
+		}
+		for _, note := range v.Notes {
+			if !slices.Contains(said, note) {
+				a.say("note: %s", note)
+			}
+		}
+		said = v.Notes
+	}})
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	select {
+	case cause := <-session.Panicked():
+		return ownFault(cause)
+	case <-ctx.Done():
+	}
+	if err := context.Cause(ctx); errors.Is(err, syscall.EPIPE) {
+		return nil
+	} else if _, unwritten := errors.AsType[*exitError](err); unwritten {
+		return err
+	}
+	return ctx.Err()
+}
+
+func (a *app) printVerdict(c engine.Comparison, format report.Format) error {
+	if format == report.JSON {
+		return printed(json.NewEncoder(a.stdout).Encode(c))
+	}
+	return a.print(report.VerdictLine(c))
+}

@@ -1,0 +1,95 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/internal/text"
+)
+
+// Ranking prints the outcome of tuning, as a table, JSON or Markdown.
+func Ranking(w io.Writer, r tuning.Ranking, format Format, style Style) error {
+	if format == JSON {
+		return WriteJSON(w, struct {
+			Format int `json:"format"`
+			tuning.Ranking
+		}{comparisonFormat, r})
+	}
+	var out strings.Builder
+	say := func(tone Tone, lead, message string) {
+		if format == Markdown {
+			out.WriteString("- " + MarkdownText(lead+message) + "\n")
+		} else {
+			out.WriteString(style.Paragraph(tone, lead, message))
+		}
+	}
+	say(Normal, "file  ", text.Plain(strings.Join(append([]string{r.File}, r.Cases...), ", ")))
+	if r.Device.Name != "" {
+		say(Normal, "on    ", text.Plain(describeDevice(r.Device)))
+	}
+	if t := rankingTable(r); format == Markdown {
+		out.WriteString("\n" + t.Markdown() + "\n")
+	} else {
+		out.WriteString("\n" + t.Text(style) + "\n")
+	}
+	for _, warning := range r.Warnings {
+		say(Caution, "! ", warning)
+	}
+	for _, c := range r.Confirmation {
+		say(Normal, "", text.Plain(fmt.Sprintf("%s against the default on %s, on %d fresh pairs: %s (new/old %s)", c.New, c.Case, c.Pairs, verdictWords(c), interval(c))))
+		for _, remark := range remarks(c) {
+			if !slices.Contains(r.Warnings, remark) {
+				say(Caution, "! ", remark)
+			}
+		}
+	}
+	say(Strong, "", text.Plain(bestWords(r)))
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+func bestWords(r tuning.Ranking) string {
+	switch {
+	case r.Best == nil:
+		return "No combination ran."
+	case r.Best.String() == r.Default.String():
+		return "Best: " + r.Best.String() + " (the default: nothing was surely faster)"
+	}
+	return "Best: " + r.Best.String()
+}
+
+func rankingTable(r tuning.Ranking) *Table {
+	t := &Table{Columns: []Column{
+		{Title: "rank", Right: true}, {Title: "values"}, {Title: "p50", Right: true}, {Title: "vs first", Right: true},
+		{Title: "samples", Right: true, Spare: 1}, {Title: "note", Wrap: true},
+	}}
+	for i, c := range r.Candidates {
+		values := c.Values.String()
+		var notes []string
+		if values == r.Default.String() {
+			notes = append(notes, "default")
+		}
+		if !c.Status.Measured() {
+			notes = append(notes, verdict(engine.Result{Status: c.Status, Error: gist(c.Error)}))
+			t.Row(statusTone(c.Status), "-", values, "", "", "", strings.Join(notes, "; "))
+			continue
+		}
+		tone := Normal
+		if c.Status == engine.Unchecked {
+			notes = append(notes, string(c.Status))
+		}
+		if c.Dropped {
+			tone, notes = Faint, append(notes, "dropped early")
+		}
+		if values == r.Best.String() {
+			tone = Good
+		}
+		t.Row(tone, strconv.Itoa(i+1), values, Duration(c.MS), ratioFigure(c.Ratio), strconv.Itoa(c.Samples), strings.Join(notes, "; "))
+	}
+	return t
+}
