@@ -57,6 +57,11 @@ type Version struct {
 // Good reports whether the version is right, and has been timed.
 func (v Version) Good() bool { return v.Relative > 0 }
 
+// Settled reports whether all work on the version is over.
+func (v Version) Settled() bool {
+	return v.State != Building && v.State != Checking && v.State != Racing
+}
+
 // Race is how a version stands on one case. With nothing to set it against,
 // the verdict is incomparable and only the new side has times.
 type Race struct {
