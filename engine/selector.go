@@ -26,8 +26,16 @@ var (
 	deviceNumber  = regexp.MustCompile(`^[a-z]+(:(0|[1-9]\d{0,3}))?$`)
 )
 
+// BackendNames lists the words that [Config.Backends] takes, whether or not
+// this machine has them. A family of devices may be followed by a number.
+func BackendNames() []string { return slices.Concat(selectorWords(), gpu.Families()) }
+
+func selectorWords() []string {
+	return slices.Concat(portableNames, blasNames, []string{string(everyGPU), string(everyBackend)})
+}
+
 func parseSelectors(entries []string) ([]selector, error) {
-	words := slices.Concat(portableNames, blasNames, []string{string(everyGPU), string(everyBackend)})
+	words := selectorWords()
 	var selectors []selector
 	for _, entry := range entries {
 		for name := range strings.SplitSeq(entry, ",") {
@@ -40,7 +48,7 @@ func parseSelectors(entries []string) ([]selector, error) {
 			case isDevice && !deviceNumber.MatchString(name):
 				return nil, badInput("back end %q: expected a device number, as in %s:0", text.Clip(name), family)
 			case !isDevice && !slices.Contains(words, name):
-				nearest := text.Suggest(family, slices.Concat(words, gpu.Families()))
+				nearest := text.Suggest(family, BackendNames())
 				if slices.Contains(gpu.Families(), nearest) {
 					nearest += text.Plain(text.Clip(name[len(family):]))
 				}

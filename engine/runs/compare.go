@@ -32,7 +32,11 @@ func Compare(before, after *Run, threshold float64) ([]engine.Comparison, error)
 	for _, r := range after.Results {
 		k := key{r.Case(), r.Backend}
 		if len(waiting[k]) == 0 {
-			unmatched = append(unmatched, incomparable(r, "only the new run has it"))
+			if c, isBroken := broken(r); isBroken {
+				comparisons = append(comparisons, c)
+			} else {
+				unmatched = append(unmatched, incomparable(r, "only the new run has it"))
+			}
 			continue
 		}
 		c := compareResults(waiting[k][0], r, threshold)
@@ -60,17 +64,26 @@ func incomparable(r engine.Result, why string) engine.Comparison {
 	return engine.Comparison{Case: r.Case(), Backend: r.Backend, Device: r.Device, Verdict: engine.VerdictIncomparable, Error: why}
 }
 
-func compareResults(before, after engine.Result, threshold float64) engine.Comparison {
-	c := incomparable(after, after.Error)
-	switch {
-	case after.Status == engine.Wrong:
+// broken needs no old result: a file that did not build has no case to match.
+func broken(r engine.Result) (c engine.Comparison, isBroken bool) {
+	c = incomparable(r, r.Error)
+	switch r.Status {
+	case engine.Wrong:
 		c.Verdict = engine.VerdictWrong
-		return c
-	case after.Status == engine.Failed:
+	case engine.Failed:
 		c.Verdict = engine.VerdictFailed
+	default:
+	}
+	return c, c.Broken()
+}
+
+func compareResults(before, after engine.Result, threshold float64) engine.Comparison {
+	if c, isBroken := broken(after); isBroken {
 		return c
-	case unlike(before, after) != "":
-		return incomparable(after, unlike(before, after))
+	}
+	c := incomparable(after, unlike(before, after))
+	if c.Error != "" {
+		return c
 	}
 	c.OldMS, c.NewMS, c.OldP99MS, c.NewP99MS = Typical(before), Typical(after), before.Latency.P99MS, after.Latency.P99MS
 	margin := (1 + drift(before)) * (1 + drift(after))

@@ -64,7 +64,10 @@ func (l Library) Names() []string {
 		names = append(names, suite.Name)
 	}
 	for _, file := range l.files() {
-		names = append(names, stem(file))
+		// An op or a built-in suite hides a file of its name, which then needs its path.
+		if _, err := tensor.LookupOp(stem(file)); err != nil && !slices.Contains(names, strings.ToLower(stem(file))) {
+			names = append(names, stem(file))
+		}
 	}
 	return names
 }
@@ -90,6 +93,31 @@ func (l Library) Resolve(entries ...string) ([]tensor.Case, error) {
 	r := resolver{Library: l, seen: map[string]bool{}, finished: map[string]bool{}}
 	err := r.addAll(entries, "")
 	return r.cases, err
+}
+
+// Lookup returns one of [Library.Names], with its entries written out as cases.
+func (l Library) Lookup(name string) (Suite, error) {
+	cases, err := l.Resolve(name)
+	suite := Suite{Name: name}
+	for _, c := range cases {
+		suite.Entries = append(suite.Entries, c.String())
+	}
+	if i := slices.IndexFunc(Builtin(), func(s Suite) bool { return s.Name == name }); i >= 0 {
+		suite.Description = Builtin()[i].Description
+	} else if file, found := l.file(name); found && err == nil {
+		written, _ := read(file) // it has just been read
+		suite.Description = written.Description
+	}
+	return suite, err
+}
+
+func (l Library) file(name string) (path string, found bool) {
+	for _, file := range l.files() {
+		if strings.EqualFold(stem(file), name) {
+			return file, true
+		}
+	}
+	return "", false
 }
 
 type resolver struct {
@@ -127,10 +155,8 @@ func (r *resolver) add(entry, dir string) error {
 			return r.addAll(suite.Entries, "")
 		}
 	}
-	for _, file := range r.files() {
-		if strings.EqualFold(stem(file), entry) {
-			return r.addFile(file)
-		}
+	if file, found := r.file(entry); found {
+		return r.addFile(file)
 	}
 	return r.explain(entry, err)
 }

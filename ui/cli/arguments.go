@@ -2,19 +2,61 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"github.com/adrg/xdg"
 	"github.com/spf13/cobra"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/suites"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
 
-func suiteLibrary() suites.Library { return suites.Library{} }
+// suiteLibrary holds the built-in suites, and those in the user's config folder.
+func suiteLibrary() suites.Library {
+	home := os.Getenv("XDG_CONFIG_HOME")
+	if !filepath.IsAbs(home) {
+		home = xdg.ConfigHome
+	}
+	return suites.Library{Dir: filepath.Join(home, "tensortop", "suites")}
+}
 
 // readCases reads CASE and SUITE arguments, in order, each case once.
-func readCases(args []string) ([]tensor.Case, error) { return suiteLibrary().Resolve(args...) }
+func readCases(args []string) ([]tensor.Case, error) {
+	cases, err := suiteLibrary().Resolve(args...)
+	if err == nil {
+		return cases, nil
+	}
+	for _, arg := range args {
+		if hint := misplaced(arg); hint != "" {
+			return nil, fmt.Errorf("%s %s", text.Clip(arg), hint)
+		}
+	}
+	return nil, err
+}
+
+// misplaced recognises an argument that is right for another place.
+func misplaced(arg string) string {
+	if _, err := tensor.ParseShape(arg); err == nil {
+		return "is a shape; join it to its op with a colon, as in matmul:512"
+	}
+	switch extension := strings.ToLower(filepath.Ext(arg)); {
+	case engine.IsKernelFile(arg):
+		return "is a kernel file; give it to tensortop watch, run or check"
+	case extension == ".npy":
+		return "is data; give it to tensortop run with --input"
+	case extension == ".json":
+		return "is a saved run; give it to tensortop show or compare"
+	}
+	return ""
+}
 
 // shapeFlag gives the command --shape, for [readShapes].
 func shapeFlag(cmd *cobra.Command) *[]string {
@@ -33,11 +75,78 @@ func readShapes(written []string) ([]tensor.Shape, error) {
 	return shapes, nil
 }
 
-func readJobs(_ context.Context, args []string) ([]engine.Job, error) {
-	cases, err := readCases(args)
-	var jobs []engine.Job
-	for _, c := range cases {
-		jobs = append(jobs, engine.Job{Case: c})
+// workload is what CASE, SUITE and FILE arguments come to. Close it when the jobs have run.
+type workload struct {
+	jobs []engine.Job
+	// unbuilt has a failed result for each kernel file that did not build.
+	unbuilt []engine.Result
+	builds  []io.Closer
+}
+
+func (w *workload) close() {
+	for _, build := range w.builds {
+		_ = build.Close() // at worst a temporary folder stays
 	}
-	return jobs, err
+}
+
+// readWorkload builds the kernel files. One that does not build stops no other.
+func readWorkload(ctx context.Context, args, writtenShapes []string, config engine.Config) (*workload, error) {
+	shapes, err := readShapes(writtenShapes)
+	if err == nil {
+		err = config.Validate()
+	}
+	w := new(workload)
+	for i := 0; err == nil && i < len(args); i++ {
+		if engine.IsKernelFile(args[i]) {
+			if !slices.Contains(args[:i], args[i]) {
+				err = w.addFile(ctx, args[i], shapes, config)
+			}
+		} else {
+			err = w.addCases(args[i], shapes)
+		}
+	}
+	if err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *workload) addFile(ctx context.Context, name string, shapes []tensor.Shape, config engine.Config) error {
+	jobs, build, err := engine.OpenKernelFile(ctx, name, shapes, config)
+	if _, bad := errors.AsType[*engine.InputError](err); bad || err != nil && ctx.Err() != nil {
+		return errors.Join(ctx.Err(), err)
+	}
+	if err != nil {
+		w.unbuilt = append(w.unbuilt, engine.Result{Op: "unknown", DType: tensor.F32, Backend: name, Status: engine.Failed, Error: err.Error()})
+		return nil
+	}
+	w.jobs, w.builds = append(w.jobs, jobs...), append(w.builds, build)
+	return nil
+}
+
+// addCases gives the shapes to an op or a suite that is written without one.
+func (w *workload) addCases(arg string, shapes []tensor.Shape) error {
+	cases, err := readCases([]string{arg})
+	if err != nil {
+		return err
+	}
+	for _, c := range cases {
+		reshaped := shapes
+		if len(shapes) == 0 || strings.Contains(arg, ":") {
+			reshaped = []tensor.Shape{c.Shape}
+		}
+		for _, shape := range reshaped {
+			if c, err = tensor.NewCase(c.Op, shape); err != nil {
+				return err
+			}
+			listed := func(job engine.Job) bool {
+				return job.Contender == nil && job.Case.Op.Name == c.Op.Name && slices.Equal(job.Case.Shape, c.Shape)
+			}
+			if !slices.ContainsFunc(w.jobs, listed) {
+				w.jobs = append(w.jobs, engine.Job{Case: c})
+			}
+		}
+	}
+	return nil
 }

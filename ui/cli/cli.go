@@ -30,12 +30,15 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		a.runCommand(),
+		a.checkCommand(),
 		a.watchCommand(),
 		a.compareCommand(),
 		a.tuneCommand(),
 		a.newCommand(),
 		a.historyCommand(),
 		a.showCommand(),
+		a.devicesCommand(),
+		a.opsCommand(),
 	}
 }
 
@@ -70,6 +73,8 @@ func (a *app) commandTree() *cobra.Command {
 	root.SetVersionTemplate("tensortop {{.Version}}\n")
 	root.SetFlagErrorFunc(explainFlag)
 	root.AddCommand(a.commands()...)
+	a.addHelp(root)
+	addCompletion(root)
 	return root
 }
 

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -19,4 +21,51 @@ func completeCases(_ *cobra.Command, _ []string, typed string) ([]string, cobra.
 		offers = append(offers, cobra.CompletionWithDesc(name, "suite"))
 	}
 	return slices.DeleteFunc(offers, func(offer string) bool { return !strings.HasPrefix(offer, typed) }), cobra.ShellCompDirectiveDefault
+}
+
+// completeBackends completes the last name of a comma list. It asks the drivers
+// for their devices only once a family and its colon have been typed.
+func completeBackends(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	cut := strings.LastIndex(typed, ",") + 1
+	names := engine.BackendNames()
+	if strings.Contains(typed[cut:], ":") {
+		for _, row := range engine.Devices(cmd.Context(), 0) {
+			names = append(names, row.Backend)
+		}
+	}
+	var offers []string
+	for _, name := range names {
+		if strings.HasPrefix(name, typed[cut:]) {
+			offers = append(offers, typed[:cut]+name)
+		}
+	}
+	return offers, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeExtension offers only the files of one kind.
+func completeExtension(extension string) cobra.CompletionFunc {
+	return cobra.FixedCompletions([]string{extension}, cobra.ShellCompDirectiveFilterFileExt)
+}
+
+// addCompletion finishes what cobra's own command starts, for the flags of every command.
+func addCompletion(root *cobra.Command) {
+	byFlag := map[string]cobra.CompletionFunc{
+		"backend": completeBackends, "baseline": completeRuns, "input": completeExtension("npy"), "output": completeExtension("npy"),
+	}
+	for _, cmd := range append(root.Commands(), root) {
+		for name, complete := range byFlag {
+			if _, has := cmd.GetFlagCompletionFunc(name); !has && cmd.Flags().Lookup(name) != nil {
+				completeFlag(cmd, name, complete)
+			}
+		}
+	}
+	root.InitDefaultCompletionCmd()
+	cmd, _, _ := root.Find([]string{"completion"}) // just added
+	cmd.Short = "Print a script that completes commands, ops, back ends and runs"
+	cmd.Long = cmd.Short + ".\nEach shell's own --help says how to install it for good."
+	cmd.Example = "  source <(tensortop completion bash)\n  tensortop completion fish | source"
+	cmd.Args = cobra.ArbitraryArgs
+	cmd.RunE = func(*cobra.Command, []string) error {
+		return errors.New("completion takes the name of a shell: bash, zsh, fish or powershell")
+	}
 }

@@ -21,7 +21,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	options, look := runFlags(cmd), dashboardFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !a.hasDashboard() {
+		if !a.hasDashboard() || asksForReport(cmd) {
 			return a.run(cmd.Context(), args, options)
 		}
 		uiOptions, err := look.options()

@@ -98,12 +98,11 @@ func (k *keeper) wanted() bool { return k.name != "" || k.uploader != nil }
 
 // save returns the run's path, or "" if it was not saved as asked.
 func (k *keeper) save(run *runs.Run) (string, error) {
-	if !k.wanted() {
+	if !k.wanted() || len(run.Results) == 0 {
 		return "", nil
 	}
 	path, err := k.store.Save(k.name, run)
 	if err == nil {
-		k.say("Saved %s", text.Plain(path))
 		return path, nil
 	}
 	// Another process may have taken the name meanwhile, or filled that disk.
@@ -113,7 +112,7 @@ func (k *keeper) save(run *runs.Run) (string, error) {
 	return "", exitWith(exitFailed, err)
 }
 
-// upload sends a run that was saved, unless it was interrupted.
+// upload sends a run that was saved. After Ctrl+C it only says how to send it later.
 func (k *keeper) upload(ctx context.Context, run *runs.Run, path string) error {
 	if k.uploader == nil || path == "" {
 		return nil

@@ -2,35 +2,69 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/runs"
 	"github.com/tensortop/tensortop/engine/suites"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/ui/report"
 )
 
 // runOptions is what the flags of run set.
 type runOptions struct {
-	config      *engine.Config
-	format      *report.Format
-	shapes      *[]string
-	label, save string
-	force       bool
-	upload      *uploadOptions
+	config       *engine.Config
+	format       *report.Format
+	shapes       *[]string
+	upload       *uploadOptions
+	inputs       []string
+	output       string
+	label, save  string
+	force, sweep bool
+}
+
+// reportFlags are those of run that mean nothing to a dashboard.
+var reportFlags = []string{"format", "shape", "sweep", "save", "force", "upload", "token-file", "input", "output"}
+
+// asksForReport reports whether a flag was given that only run can honour.
+func asksForReport(cmd *cobra.Command) bool {
+	return slices.ContainsFunc(reportFlags, cmd.Flags().Changed)
 }
 
 // runFlags gives a command all the flags of run.
 func runFlags(cmd *cobra.Command) *runOptions {
-	o := &runOptions{format: formatFlag(cmd, report.Formats()...), shapes: shapeFlag(cmd)}
-	cmd.Flags().StringVar(&o.label, "label", "", "`text` to keep with the run")
+	o, flags := &runOptions{format: formatFlag(cmd, report.Formats()...), shapes: shapeFlag(cmd)}, cmd.Flags()
+	flags.BoolVar(&o.sweep, "sweep", false, "walk one op's sizes, and say where the GPU overtakes")
+	flags.Var((*filled)(&o.save), "save", "keep the run under this `name`, or at a .json path")
+	flags.BoolVar(&o.force, "force", false, "let --save replace a run of the same name")
+	flags.StringVar(&o.label, "label", "", "`text` to keep with a saved run")
+	o.upload = uploadFlags(cmd)
+	flags.StringArrayVar(&o.inputs, "input", nil, "your own data: a .npy `file`, once per input")
+	flags.Var((*filled)(&o.output), "output", "write the one back end's result to this .npy `file`")
 	o.config = samplingFlags(cmd)
 	return o
 }
 
 func (a *app) runCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "run [CASE, SUITE or FILE...]", Short: "Measure, and print the figures"}
+	cmd := &cobra.Command{
+		Use:   "run [CASE, SUITE or FILE...]",
+		Short: "Measure, and print the figures",
+		Long: `Check each case's output, measure it, and print the figures with CPU-or-GPU
+advice. With no arguments it runs the suite "paths". Ctrl+C prints and saves
+what has been measured.`,
+		Example: `  tensortop run matmul:512 gelu:1e6
+  tensortop run reduce --backend all --format markdown
+  tensortop run matmul --sweep
+  tensortop run --save before --label "ahead of the upgrade"
+  tensortop run mm.c --shape 256 --backend cpu
+  tensortop run gelu --input x.npy --output y.npy --backend cpu`,
+		ValidArgsFunction: completeCases,
+	}
 	options := runFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return a.run(cmd.Context(), args, options) }
 	return cmd
@@ -40,20 +74,91 @@ func (a *app) run(ctx context.Context, args []string, o *runOptions) error {
 	if len(args) == 0 {
 		args = []string{suites.Default}
 	}
-	jobs, err := readJobs(ctx, args)
+	work, err := readWorkload(ctx, args, *o.shapes, *o.config)
 	if err != nil {
 		return err
 	}
-	results, err := engine.Run(ctx, jobs, *o.config, nil)
-	if len(results) > 0 {
-		if err := report.Run(a.stdout, runs.New(results, *o.config, o.label), *o.format, styleOf(a.stdout)); err != nil {
-			return printed(err)
+	defer work.close()
+	if len(work.jobs) > 0 {
+		shapeGiven := len(*o.shapes) > 0 || !engine.IsKernelFile(args[0]) && strings.Contains(args[0], ":")
+		if work.jobs, err = a.adapt(ctx, work.jobs, o, shapeGiven); err != nil {
+			return err
 		}
 	}
-	for _, r := range results {
-		if err == nil && (r.Status == engine.Wrong || r.Status == engine.Failed) {
-			return exitWith(exitFailed, nil)
+	keeper, err := a.newKeeper(o)
+	if err != nil {
+		return err
+	}
+	meter := newProgressMeter(a.stderr)
+	results, runErr := engine.Run(ctx, work.jobs, *o.config, meter.show)
+	meter.clear()
+	if len(results) == 0 && runErr != nil && ctx.Err() == nil {
+		return failure(runErr)
+	}
+	run := runs.New(slices.Concat(work.unbuilt, results), *o.config, o.label)
+	run.Interrupted, run.Config.Inputs = ctx.Err() != nil, append(run.Config.Inputs, o.inputs...)
+	if o.sweep {
+		run.Crossover = new(engine.FindCrossover(run.Recommendations))
+	}
+	return a.deliver(ctx, run, o, keeper, failure(runErr))
+}
+
+// adapt applies --sweep, --input and --output, each of which is for one op.
+func (a *app) adapt(ctx context.Context, jobs []engine.Job, o *runOptions, shapeGiven bool) (_ []engine.Job, err error) {
+	job, ownData := jobs[0], len(o.inputs) > 0 || o.output != ""
+	// Data gives the shape, so it stands in for all those of a kernel file.
+	single := len(jobs) == 1 || len(o.inputs) > 0 && !shapeGiven && job.Contender != nil && job.Contender == jobs[len(jobs)-1].Contender
+	switch {
+	case o.sweep && ownData:
+		return nil, errors.New("--sweep changes the shape, so it cannot go with --input or --output")
+	case o.sweep && (!single || job.Contender != nil):
+		return nil, errors.New("--sweep takes one op, as in: tensortop run matmul --sweep")
+	case o.sweep:
+		return engine.SweepJobs(job.Case), nil
+	case !ownData:
+		return jobs, nil
+	case !single:
+		return nil, fmt.Errorf("--input and --output take one case, not %d; name one, as in: tensortop run gelu --input x.npy", len(jobs))
+	}
+	if len(o.inputs) > 0 {
+		var notes []string
+		if job, notes, err = job.WithInputs(o.inputs); err != nil {
+			return nil, err
+		}
+		if shapeGiven && !slices.Equal(job.Case.Shape, jobs[0].Case.Shape) {
+			return nil, fmt.Errorf("the data makes it %s, not %s; leave the shape out", job.Case, jobs[0].Case)
+		}
+		for _, note := range notes {
+			a.say("note: %s", text.Plain(note))
 		}
 	}
-	return failure(err)
+	if o.output != "" {
+		job, err = job.WithOutput(ctx, o.output, *o.config)
+	}
+	return []engine.Job{job}, failure(err)
+}
+
+// deliver saves first: a reader that stops early, such as head, ends this process.
+func (a *app) deliver(ctx context.Context, run *runs.Run, o *runOptions, keeper *keeper, runErr error) error {
+	path, saveErr := keeper.save(run)
+	printErr := printed(report.Run(a.stdout, run, *o.format, styleOf(a.stdout)))
+	if path != "" {
+		a.say("Saved %s", text.Plain(path))
+	}
+	return firstOf(a.broken(run, o), saveErr, printErr, keeper.upload(ctx, run, path), runErr)
+}
+
+// broken is the error of a run in which a kernel was wrong or failed.
+func (a *app) broken(run *runs.Run, o *runOptions) (err error) {
+	for _, r := range run.Results {
+		if r.Status == engine.Wrong || r.Status == engine.Failed {
+			// A table on the screen has said it already.
+			if err = exitWith(exitFailed, nil); *o.format != report.Text || !isTerminal(a.stdout) {
+				a.say("%s: %s: %s", text.Plain(report.Subject(r)), r.Status, r.Error)
+			}
+		} else if o.output != "" && (run.Interrupted || !r.Status.Measured()) {
+			a.say("warning: %s was not written", text.Plain(o.output))
+		}
+	}
+	return err
 }

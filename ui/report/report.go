@@ -26,13 +26,21 @@ func Formats() []Format { return []Format{Text, JSON, CSV, Markdown, Bench} }
 
 // Run prints a run. Only a table heeds the style.
 func Run(w io.Writer, run *runs.Run, format Format, style Style) error {
+	var out string
 	switch format {
 	case JSON:
 		return WriteJSON(w, run)
+	case CSV:
+		return runCSV(w, run)
+	case Markdown:
+		out = runMarkdown(run)
+	case Bench:
+		out = runBench(run)
 	default:
-		_, err := io.WriteString(w, runText(run, style))
-		return err
+		out = runText(run, style)
 	}
+	_, err := io.WriteString(w, out)
+	return err
 }
 
 // WriteJSON prints any value in the layout of a run's JSON.

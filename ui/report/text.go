@@ -111,7 +111,7 @@ func figuresTable(run *runs.Run) *Table {
 	}}
 	for i, r := range run.Results {
 		if i == 0 || r.Case() != run.Results[i-1].Case() {
-			t.Note(Strong, "", text.Plain(r.Case())+footprint(run.Results[i:]))
+			t.Note(Strong, "", text.Plain(caseName(r))+footprint(run.Results[i:]))
 		}
 		addResult(t, r, run.Config)
 	}
@@ -122,8 +122,42 @@ func figuresTable(run *runs.Run) *Table {
 func footprint(results []engine.Result) string {
 	for _, r := range results {
 		if r.Case() == results[0].Case() && r.Memory != nil {
-			return " (" + text.Bytes(int64(r.Memory.AllocatedMB*megabyte)) + ")"
+			return " (" + allocated(r) + ")"
 		}
+	}
+	return ""
+}
+
+func allocated(r engine.Result) string {
+	if r.Memory == nil {
+		return ""
+	}
+	return text.Bytes(int64(min(r.Memory.AllocatedMB*megabyte, 1<<62)))
+}
+
+// caseName allows for a kernel file that did not build, whose case is not known.
+func caseName(r engine.Result) string {
+	if len(r.Shape) == 0 {
+		return "not built"
+	}
+	return r.Case()
+}
+
+// Subject names a result in a sentence: "matmul:64x64x64 on cpu".
+func Subject(r engine.Result) string {
+	if len(r.Shape) == 0 {
+		return r.Backend
+	}
+	return r.Case() + " on " + Labelled(r.Backend, r.Device.Kind)
+}
+
+// batchRates is "" unless a batch or tokens were given.
+func batchRates(rates *engine.Throughput, config runs.Settings) string {
+	switch {
+	case rates.TokensPerSec != nil:
+		return fmt.Sprintf("%s samples/s, %s tokens/s", figure(rates.SamplesPerSec), figure(*rates.TokensPerSec))
+	case config.Batch > 1:
+		return figure(rates.SamplesPerSec) + " samples/s"
 	}
 	return ""
 }
@@ -147,10 +181,8 @@ func addResult(t *Table, r engine.Result, config runs.Settings) {
 	if r.TransferLatency != nil {
 		t.Row(Faint, latencyCells(below+"with transfers", r.TransferLatency)...)
 	}
-	if rates.TokensPerSec != nil {
-		t.Note(Faint, below, fmt.Sprintf("%s samples/s, %s tokens/s", figure(rates.SamplesPerSec), figure(*rates.TokensPerSec)))
-	} else if config.Batch > 1 {
-		t.Note(Faint, below, figure(rates.SamplesPerSec)+" samples/s")
+	if counted := batchRates(rates, config); counted != "" {
+		t.Note(Faint, below, counted)
 	}
 	for _, warning := range cautions(r) {
 		t.Note(Caution, below+"! ", warning)

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -15,6 +16,7 @@ type slot struct {
 	kernel   tensor.Kernel
 	rules    check.Rules
 	settings measure.Settings
+	data     *ownData
 	// sampler is nil unless the kernel's latest check passed.
 	sampler *measure.Sampler
 }
@@ -22,7 +24,8 @@ type slot struct {
 // load replaces what the slot held. The new buffers are mapped first, at no
 // cost until they are written, so an input common to both is kept.
 func (h *host) load(r Request) (Reply, error) {
-	rig, reply, err := h.rigFor(r)
+	data := new(ownData)
+	rig, reply, err := h.rigFor(r, data)
 	if err = errors.Join(err, h.drop(r.Slot)); rig == nil {
 		return reply, err
 	}
@@ -34,7 +37,7 @@ func (h *host) load(r Request) (Reply, error) {
 		rig.Close()
 		return Reply{}, err
 	}
-	h.slots[r.Slot] = &slot{rig: rig, kernel: kernel, rules: h.subject.rules, settings: r.Settings}
+	h.slots[r.Slot] = &slot{rig: rig, kernel: kernel, rules: h.subject.rules, settings: r.Settings, data: data}
 	if _, onDevice := kernel.(tensor.DeviceKernel); onDevice && h.subject.builtin {
 		err = rig.Prime(kernel)
 	}
@@ -42,7 +45,7 @@ func (h *host) load(r Request) (Reply, error) {
 }
 
 // rigFor returns no rig for a case that is skipped.
-func (h *host) rigFor(r Request) (*check.Rig, Reply, error) {
+func (h *host) rigFor(r Request, data *ownData) (*check.Rig, Reply, error) {
 	c, err := h.subject.caseOf(r.Op, r.Shape)
 	if err != nil {
 		return nil, Reply{}, err
@@ -52,7 +55,7 @@ func (h *host) rigFor(r Request) (*check.Rig, Reply, error) {
 	if err != nil || reply.Skipped {
 		return nil, reply, err
 	}
-	rig, err := h.pool.Rig(c, check.Setup{Seed: r.Seed, Inputs: h.subject.inputs, Calling: h.notify})
+	rig, err := h.pool.Rig(c, check.Setup{Seed: r.Seed, Inputs: append(data.readers(r.Inputs), h.subject.inputs...), Calling: h.notify})
 	return rig, reply, err
 }
 
@@ -78,9 +81,11 @@ func (h *host) onSlot(r Request) (reply Reply, err error) {
 	case r.Verb == Turn:
 		reply, err = h.turn(s, r)
 	default:
-		err = s.rig.Recheck(s.kernel, s.rules)
+		if err = s.rig.Recheck(s.kernel, s.rules); err == nil && r.Output != "" {
+			err = s.writeOutput(r.Output)
+		}
 	}
-	if err != nil {
+	if err = cmp.Or(s.data.err, err); err != nil {
 		s.sampler = nil
 	}
 	reply.Reserved = s.rig.Mapped() + s.kernel.Reserved()

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/atomicfile"
+	"github.com/tensortop/tensortop/engine/internal/npy"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// WithInputs returns the job on the user's own data: a .npy file for each
+// input, which also gives the shape. The notes say what will be converted.
+// Any error is an [*InputError].
+func (j Job) WithInputs(paths []string) (job Job, notes []string, err error) {
+	inputs := operandsOf(j.Case, tensor.In)
+	if len(inputs) == 0 {
+		return j, nil, badInput("%s has no input; leave out --input", j.Case.Op.Name)
+	}
+	if len(paths) != len(inputs) {
+		return j, nil, badInput("%s takes one --input for each of: %s; got %d", j.Case.Op.Name, operandNames(inputs), len(paths))
+	}
+	var shapes []tensor.Shape
+	for i, path := range paths {
+		header, err := npy.Stat(path)
+		if err != nil {
+			return j, nil, &InputError{err}
+		}
+		if err := header.ConvertsTo(inputs[i].DType); err != nil {
+			return j, nil, badInput("%s: %w", path, err)
+		}
+		if !header.Holds(inputs[i].DType) {
+			notes = append(notes, fmt.Sprintf("%s holds %s, and is converted to %s", path, header.Type(), inputs[i].DType))
+		}
+		shapes = append(shapes, header.Shape)
+	}
+	if j.Case, err = caseForInputs(j.Case, shapes); err != nil {
+		return j, nil, &InputError{err}
+	}
+	j.Inputs = paths
+	return j, notes, nil
+}
+
+// WithOutput returns the job set to write its result to a .npy file, having
+// made sure that one back end will run it and that the file can be written.
+func (j Job) WithOutput(ctx context.Context, path string, config Config) (Job, error) {
+	if outputs := operandsOf(j.Case, tensor.Out); len(outputs) != 1 {
+		return j, badInput("--output writes one tensor, and %s has %d: %s", j.Case.Op.Name, len(outputs), operandNames(outputs))
+	}
+	crew, err := newCrew(ctx, []Job{j}, config)
+	if err != nil {
+		return j, err
+	}
+	var names []string
+	for _, l := range crew.lanesFor(j) {
+		names = append(names, l.runner.contender.Name())
+	}
+	if len(names) != 1 {
+		return j, badInput("--output writes the result of one back end, and this run has %d: %s; choose with --backend", len(names), strings.Join(names, ", "))
+	}
+	for _, input := range j.Inputs {
+		a, errA := os.Stat(input)
+		if b, errB := os.Stat(path); errA == nil && errB == nil && os.SameFile(a, b) {
+			return j, badInput("%s is an input too; give --output another file", path)
+		}
+	}
+	if err := atomicfile.Probe(path); err != nil {
+		return j, fmt.Errorf("cannot write %s: %w", path, err)
+	}
+	j.Output = path
+	return j, nil
+}
+
+func operandsOf(c tensor.Case, role tensor.Role) []tensor.Operand {
+	return slices.DeleteFunc(slices.Clone(c.Operands), func(o tensor.Operand) bool { return o.Role&role == 0 })
+}
+
+func operandNames(operands []tensor.Operand) string {
+	var names []string
+	for _, o := range operands {
+		names = append(names, o.Name)
+	}
+	return strings.Join(names, ", ")
+}
+
+// caseForInputs finds the shape at which the op's inputs have the shapes given.
+func caseForInputs(c tensor.Case, shapes []tensor.Shape) (tensor.Case, error) {
+	suits := func(o tensor.Operand, shape tensor.Shape) bool {
+		return slices.Equal(o.Shape, shape) || len(o.Shape) == 0 && shape.Len() == 1
+	}
+	for _, shape := range []tensor.Shape{c.Shape, shapes[0], traceSizes(c, shapes)} {
+		if found, err := tensor.NewCase(c.Op, shape); err == nil && slices.EqualFunc(operandsOf(found, tensor.In), shapes, suits) {
+			return found, nil
+		}
+	}
+	if _, err := tensor.NewCase(c.Op, shapes[0]); err != nil && len(shapes) == 1 {
+		return c, err
+	}
+	var given, example []string
+	for i, o := range operandsOf(c, tensor.In) {
+		given, example = append(given, shapes[i].String()), append(example, o.Name+" "+o.Shape.String())
+	}
+	hint := fmt.Sprintf("at %s it takes %s", c.Shape, strings.Join(example, " and "))
+	if c.Op.Family == tensor.Matmul {
+		hint = "expected MxK and KxN"
+	}
+	return c, fmt.Errorf("%s cannot take inputs of %s; %s", c.Op.Name, strings.Join(given, " and "), hint)
+}
+
+// traceSizes lays the op out with a mark for each size, and reads the real
+// sizes from the dimensions in which the marks turn up.
+func traceSizes(c tensor.Case, shapes []tensor.Shape) tensor.Shape {
+	marks := make(tensor.Shape, len(c.Shape))
+	for i := range marks {
+		marks[i] = 101 + 10*i
+	}
+	traced := slices.Clone(c.Shape)
+	marked, err := tensor.NewCase(c.Op, marks)
+	if err != nil {
+		return traced
+	}
+	for i, operand := range operandsOf(marked, tensor.In) {
+		for axis, mark := range operand.Shape {
+			if size := slices.Index(marks, mark); size >= 0 && axis < len(shapes[i]) {
+				traced[size] = shapes[i][axis]
+			}
+		}
+	}
+	return traced
+}

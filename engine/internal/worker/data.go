@@ -1,0 +1,34 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine/internal/npy"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// ownData is the user's .npy files. A rig reads them whenever it fills its
+// inputs, and has no way to report that it could not.
+type ownData struct{ err error }
+
+func (d *ownData) readers(paths []string) []func(*tensor.Tensor) {
+	var readers []func(*tensor.Tensor)
+	for _, path := range paths {
+		readers = append(readers, func(t *tensor.Tensor) { d.err = cmp.Or(d.err, npy.Read(path, t)) })
+	}
+	return readers
+}
+
+// writeOutput saves the answer for the original inputs, once that too is judged right.
+func (s *slot) writeOutput(path string) error {
+	if err := s.rig.Replay(s.kernel, s.rules); err != nil || s.data.err != nil {
+		return err
+	}
+	i := slices.IndexFunc(s.rig.Operands, func(o tensor.Operand) bool { return o.Role&tensor.Out != 0 })
+	if i < 0 {
+		return errors.New("the op has no output to write")
+	}
+	return npy.Write(path, s.rig.Tensors[i])
+}
