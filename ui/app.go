@@ -68,6 +68,9 @@ type app struct {
 	backend string
 	// timeUnits holds the unit in which each reading was last written.
 	timeUnits map[string]units.Unit
+	baseline  *baseline
+	zoom      timeZoom
+	logScale  bool
 
 	views   []view
 	tab     int
@@ -75,6 +78,8 @@ type app struct {
 	message message
 
 	theme themes.Theme
+	// themes are read when the theme key is first pressed.
+	themes []themes.Theme
 	// themeChosen is false while the theme follows the terminal's background.
 	themeChosen bool
 	look        *draw.Look
@@ -92,6 +97,9 @@ type doneMsg func()
 func newApp(m monitor, options Options, d display) *app {
 	a := &app{monitor: m, options: options, display: d, pacer: newPacer(), now: time.Now, timeUnits: map[string]units.Unit{}}
 	a.views, a.lastInput = newViews(options), a.now()
+	if run := options.Baseline; run != nil {
+		a.baseline = &baseline{"of " + run.Created.Local().Format("2 Jan 15:04"), run.Results}
+	}
 	a.display.ascii = d.ascii || options.ASCII
 	if a.themeChosen = options.Theme != nil; a.themeChosen {
 		a.setTheme(*options.Theme)

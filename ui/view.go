@@ -34,9 +34,9 @@ const (
 
 func newViews(Options) []view {
 	return []view{
-		liveTab:     &liveView{},
-		sweepTab:    &liveView{},
-		rooflineTab: &liveView{},
+		liveTab:     newLiveView(),
+		sweepTab:    &sweepView{},
+		rooflineTab: &rooflineView{},
 		tuningTab:   &liveView{},
 	}
 }

@@ -79,7 +79,9 @@ func (c Canvas) PrintRight(end, y int, spans ...Span) int {
 }
 
 // PrintCenter draws spans in the middle of a row.
-func (c Canvas) PrintCenter(y int, spans ...Span) { c.Print(max(c.W-Width(spans...), 0)/2, y, spans...) }
+func (c Canvas) PrintCenter(y int, spans ...Span) {
+	c.Print(max(c.W-Width(spans...), 0)/2, y, spans...)
+}
 
 // Wrap breaks text into lines no wider than width, at spaces where it can.
 func Wrap(s string, width int) []string {

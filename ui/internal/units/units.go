@@ -57,7 +57,7 @@ func UnitOf(ms float64) Unit {
 
 // Keep returns u while it still suits the time, so that a figure near 1 ms does not flip between units.
 func (u Unit) Keep(ms float64) Unit {
-	if u.MS > 0 && ms >= 0.7*u.MS && ms < 1500*u.MS {
+	if u.MS > 0 && ms >= 0.9995*u.MS && ms < 1500*u.MS {
 		return u
 	}
 	return UnitOf(ms)
@@ -65,14 +65,14 @@ func (u Unit) Keep(ms float64) Unit {
 
 // Time writes a time in this unit, unless it would then be wider than [TimeWidth].
 func (u Unit) Time(ms float64) string {
-	if !(ms >= 0.1*u.MS && ms < 9995*u.MS) {
+	if !(ms >= 0.9995*u.MS && ms < 9995*u.MS) {
 		u = UnitOf(ms)
 	}
 	return Number(ms/u.MS) + " " + u.Name
 }
 
 // TimeWidth is the most columns that a time takes.
-const TimeWidth = 8
+const TimeWidth = 7
 
 // Time writes milliseconds in the unit that suits them, as "212 µs".
 func Time(ms float64) string { return UnitOf(ms).Time(ms) }

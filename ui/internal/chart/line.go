@@ -1,0 +1,48 @@
+package chart
+
+import (
+	"math"
+	"strings"
+
+	"github.com/guptarohit/asciigraph"
+
+	"github.com/tensortop/tensortop/ui/internal/draw"
+)
+
+// graphMargin is the columns that asciigraph keeps for its own axis, which is cut off.
+const graphMargin = 3
+
+// levels turns values into rows counted from the bottom. NaN stays a gap.
+func levels(values []float64, axis Axis, rows int) []float64 {
+	out := make([]float64, len(values))
+	for x, v := range values {
+		if out[x] = v; !math.IsNaN(v) {
+			out[x] = float64(min(max(axis.Cell(v, rows), 0), rows-1))
+		}
+	}
+	return out
+}
+
+// line draws levels with asciigraph, a column each. It is given whole rows and
+// both bounds, and no width, so that it neither scales nor interpolates.
+func line(c draw.Canvas, levels []float64, style draw.Style) {
+	low, high := bounds(levels)
+	if low > high {
+		return
+	}
+	high = max(high, low+1)
+	graph := asciigraph.Plot(append(levels[:len(levels):len(levels)], levels[len(levels)-1]),
+		asciigraph.Height(int(high-low)), asciigraph.LowerBound(low), asciigraph.UpperBound(high),
+		asciigraph.Offset(graphMargin), asciigraph.YAxisValueFormatter(func(float64) string { return "" }))
+	y := c.H - 1 - int(high)
+	for row := range strings.SplitSeq(graph, "\n") {
+		x := -graphMargin
+		for _, glyph := range row {
+			if glyph != ' ' {
+				c.Set(x, y, glyph, style)
+			}
+			x++
+		}
+		y++
+	}
+}
