@@ -21,6 +21,8 @@ const (
 	warmTime = 5 * time.Millisecond
 	// smallChange is what the placement of code in one process may fake.
 	smallChange = 1.03
+	// traceStep is the growth in pairs between the intervals that are kept to be drawn.
+	traceStep = 1.08
 )
 
 // track is the worker of one race; see [worker.Race].
@@ -69,7 +71,8 @@ func (v *venue) close() {
 }
 
 // race is new against old on one case. It runs in heats, each in a fresh
-// worker: a small change stands only once two heats have found it.
+// worker that loads the two the other way round: a small change stands only
+// once two heats have found it.
 type race struct {
 	Options
 	venue *venue
@@ -84,6 +87,7 @@ type race struct {
 	resources kernelfile.Resources
 	samples   paired.Samples
 	judgement paired.Judgement
+	trace     []Interval
 	// found lists the small changes of earlier heats.
 	found    []paired.Change
 	sampling time.Duration
@@ -92,7 +96,7 @@ type race struct {
 // begin starts a heat, in which both sides are checked before any is timed.
 func (r *race) begin(ctx context.Context) (err error) {
 	r.close()
-	r.samples, r.judgement = paired.Samples{}, paired.Judgement{}
+	r.samples, r.judgement, r.trace = paired.Samples{}, paired.Judgement{}, nil
 	if r.track, err = r.venue.take(); err != nil {
 		return err
 	}
@@ -102,7 +106,7 @@ func (r *race) begin(ctx context.Context) (err error) {
 		Settings: measure.Settings{Warmup: config.Warmup, WarmTime: warmTime, Calls: config.Calls, Cold: config.Cold},
 	}
 	if r.old != nil {
-		heat.Old = &r.old.contender
+		heat.Old, heat.OldFirst = &r.old.contender, len(r.found)%2 == 1
 	}
 	r.device, r.resources, err = r.track.Stage(ctx, heat)
 	return err
@@ -124,8 +128,20 @@ func (r *race) step(ctx context.Context) error {
 		err = r.samples.Add(turn.Old, turn.New)
 	}
 	r.sampling += turn.Sampling
-	r.judgement = r.samples.Judge(r.Threshold)
+	r.judge()
 	return err
+}
+
+func (r *race) judge() {
+	j := r.samples.Judge(r.Threshold)
+	// Between two builds of the same code, a small change can only be placement.
+	if j.Low > 0 && j.Low < smallChange && j.High > 1/smallChange && r.new.sameCode(r.old) {
+		j.Median = paired.Same
+	}
+	if n := len(r.trace); j.Low > 0 && (n == 0 || float64(j.Pairs) >= traceStep*float64(r.trace[n-1].Pairs)) {
+		r.trace = append(r.trace, Interval{j.Pairs, j.Low, j.Ratio, j.High})
+	}
+	r.judgement = j
 }
 
 func (r *race) unconfirmed() bool {

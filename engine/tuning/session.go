@@ -123,6 +123,9 @@ func (s *Session) locked(do func()) {
 	do()
 }
 
+// Threshold returns the smallest change that the session calls one.
+func (s *Session) Threshold() float64 { return s.options.Threshold }
+
 // Versions returns the history, oldest first. Nothing in it changes afterwards.
 func (s *Session) Versions() []Version {
 	s.mu.Lock()

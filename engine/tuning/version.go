@@ -1,6 +1,7 @@
 package tuning
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tensortop/tensortop/engine"
@@ -70,6 +71,14 @@ type Race struct {
 	// Confirming says that a small change is being tried again in a fresh worker.
 	Confirming bool
 	Spread     Spread
+	// Trace is the interval as it narrowed, at ever wider steps.
+	Trace []Interval
+}
+
+// Interval is the ratio of new over old, and its bounds, after so many pairs.
+type Interval struct {
+	Pairs            int
+	Low, Ratio, High float64
 }
 
 // Spread counts the two sides' samples in bins of equal width on a logarithmic scale.
@@ -85,7 +94,7 @@ const (
 )
 
 func (r *race) standing() Race {
-	standing := Race{Comparison: r.comparison(), Of: r.of, Confirming: r.unconfirmed() || len(r.found) > 0 && !r.sure()}
+	standing := Race{Comparison: r.comparison(), Of: r.of, Trace: slices.Clip(r.trace), Confirming: r.unconfirmed() || len(r.found) > 0 && !r.sure()}
 	before, after := &r.samples.Old, &r.samples.New
 	if after.Count() == 0 {
 		return standing

@@ -35,6 +35,8 @@ const (
 type Lineup struct {
 	Old *Spec `json:"old,omitempty"`
 	New Spec  `json:"new"`
+	// OldFirst is the order of loading, which decides where each side's code lies.
+	OldFirst bool `json:"old_first,omitempty"`
 	// Witness is a file whose first byte the worker keeps set to the side that
 	// is running. It outlives a crash, and costs no message between samples.
 	Witness string `json:"witness"`
@@ -86,6 +88,7 @@ type Heat struct {
 	// Old may be nil.
 	Old      *Contender
 	New      Contender
+	OldFirst bool
 	Case     tensor.Case
 	Threads  int
 	Seed     uint64
@@ -94,7 +97,7 @@ type Heat struct {
 
 // Stage loads and checks both sides. It returns the new one's device and resources.
 func (r *Race) Stage(ctx context.Context, heat Heat) (tensor.Device, kernelfile.Resources, error) {
-	lineup := &Lineup{New: heat.New.spec, Witness: r.witness.Name()}
+	lineup := &Lineup{New: heat.New.spec, OldFirst: heat.OldFirst, Witness: r.witness.Name()}
 	if lineup.New.Threads = heat.Threads; heat.Old != nil {
 		lineup.Old = new(heat.Old.spec)
 		lineup.Old.Threads = heat.Threads

@@ -73,16 +73,16 @@ func (h *host) stage(r Request) (*track, error) {
 		return nil, err
 	}
 	t := &track{now: h.now, blame: blame, coin: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))}
-	for side, spec := range []*Spec{New: &r.Lineup.New, Old: r.Lineup.Old} {
-		if spec == nil {
-			continue
-		}
-		blame(Side(side))
-		opened, err := spec.open()
-		if err != nil {
-			return nil, err
-		}
-		t.racers = append(t.racers, &racer{subject: opened, side: Side(side)})
+	specs := []*Spec{New: &r.Lineup.New, Old: r.Lineup.Old}
+	if t.racers = []*racer{{side: New}}; r.Lineup.Old != nil {
+		t.racers = append(t.racers, &racer{side: Old})
+	}
+	err = t.each(t.inOrder(r.Lineup.OldFirst), func(one *racer) (err error) {
+		one.subject, err = specs[one.side].open()
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	if err := h.lineUp(t, r); err != nil {
 		return nil, err
@@ -116,10 +116,10 @@ func (h *host) lineUp(t *track, r Request) error {
 	if err := t.each(t.racers, func(one *racer) error { return one.backend.Supports(c) }); err != nil {
 		return err
 	}
-	order := slices.Clone(t.racers)
+	order := t.inOrder(r.Lineup.OldFirst)
 	if c.Op.Reference == nil && len(order) > 1 {
-		c = kernelfile.StandIn(c, order[Old].backend)
-		slices.Reverse(order) // the old side runs inside the new one's check, so it goes first
+		// The old side runs inside the new one's check, so it must pass its own first.
+		c, order = kernelfile.StandIn(c, t.racers[Old].backend), t.inOrder(true)
 	}
 	t.blame(New)
 	if t.rig, err = h.pool.Rig(c, check.Setup{Seed: r.Seed, Calling: h.notify}); err != nil {
@@ -159,6 +159,14 @@ func (h *host) equip(t *track, settings measure.Settings, checkCost time.Duratio
 		one.sampler = measure.NewSampler(one.kernel, settings, hooks, t.now, checkCost)
 		one.samples = make(measure.Series, 0, mostPairs)
 	}
+}
+
+func (t *track) inOrder(oldFirst bool) []*racer {
+	order := slices.Clone(t.racers)
+	if oldFirst {
+		slices.Reverse(order)
+	}
+	return order
 }
 
 // each stops at the first error, which leaves the blame on that racer.
