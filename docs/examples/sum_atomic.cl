@@ -20,6 +20,7 @@ void add_atomically(volatile __global float *total, float value) {
 
 __kernel void sum(__global const float *in, int count, __global float *total) {
     float part = 0;
-    for (size_t i = get_global_id(0); i < count; i += get_global_size(0)) part += in[i];
+    size_t i = get_group_id(0) * 64 * PER_THREAD + get_local_id(0);
+    for (int step = 0; step < PER_THREAD && i < count; step++, i += 64) part += in[i];
     add_atomically(total, part);
 }

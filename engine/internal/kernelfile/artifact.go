@@ -73,7 +73,41 @@ func (a *Artifact) Case(shape tensor.Shape) (tensor.Case, error) {
 	if err != nil {
 		return tensor.Case{}, err
 	}
+	a.fitTrials(op)
 	return tensor.NewCase(op, shape)
+}
+
+// largestTile bounds the search for a shape that a require admits.
+const largestTile = 256
+
+// fitTrials gives a kernel that takes only multiples of a tile some awkward shapes and
+// values that it does take. With none, a cube would hide sizes that are swapped.
+func (a *Artifact) fitTrials(op *tensor.Op) {
+	if len(a.Spec.Requires) == 0 {
+		return
+	}
+	for _, shape := range op.Ragged {
+		if fitted := a.fit(op, shape); !slices.ContainsFunc(op.Ragged, func(s tensor.Shape) bool { return slices.Equal(s, fitted) }) {
+			op.Ragged = append(op.Ragged, fitted)
+		}
+	}
+	for i, edge := range op.Edges {
+		op.Edges[i].Shape = a.fit(op, edge.Shape)
+	}
+}
+
+// fit rounds a shape's sizes up to the least power of two at which every require holds, if there is one.
+func (a *Artifact) fit(op *tensor.Op, shape tensor.Shape) tensor.Shape {
+	for tile := 1; tile <= largestTile; tile *= 2 {
+		rounded := slices.Clone(shape)
+		for i, size := range shape {
+			rounded[i] = (size + tile - 1) / tile * tile
+		}
+		if c, err := tensor.NewCase(op, rounded); err == nil && rounded.Len() <= max(shape.Len(), largestTile*largestTile*largestTile) && a.scope(c).Require() == nil {
+			return rounded
+		}
+	}
+	return shape
 }
 
 func (a *Artifact) op() (*tensor.Op, error) {

@@ -110,7 +110,8 @@ func (v *variant) compile(ctx context.Context, output string) (log string, err e
 	}
 	call, inWrapper := v.blamedCall(failure.Log)
 	if !inWrapper {
-		return "", errors.New(tidy(failure.Log, job) + v.hint(failure.Log))
+		// What follows in the wrapper only echoes the first error.
+		return "", errors.New(wrapperLine.ReplaceAllString(tidy(failure.Log, job), "") + v.hint(failure.Log))
 	}
 	// An unclosed brace also shows first in the wrapper. Without one, it shows on the user's own line.
 	alone, err := write(caller, "")
@@ -183,6 +184,7 @@ func (v *variant) nativeFlags(root string) []string {
 var (
 	errorLine   = regexp.MustCompile(`(?m)^.*\berror\b[^:\n]*:.*$`)
 	warningLine = regexp.MustCompile(`(?m)^\S.*[:(]\d+\)?: warning\b.*$`)
+	wrapperLine = regexp.MustCompile(`(?m)^(` + regexp.QuoteMeta(wrapperMark) + `|cc1: some warnings).*\n?`)
 	linkerNoise = regexp.MustCompile(`(?m)^(collect2: |clang\S*: error: linker command failed|.*unit\d+\.o: in function ).*\n?`)
 	ptxasFigure = regexp.MustCompile(`(\d+) (registers|bytes spill stores|bytes smem)`)
 )

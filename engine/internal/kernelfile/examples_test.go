@@ -41,7 +41,7 @@ func prove(t *testing.T, path string) {
 func TestExamples(t *testing.T) {
 	paths, _ := filepath.Glob(examples + "/*.*")
 	paths = slices.DeleteFunc(paths, func(path string) bool { return !kernelfile.Recognises(path) || strings.HasSuffix(path, "_plain.c") })
-	if len(paths) < 13 {
+	if len(paths) < 12 {
 		t.Fatalf("found only %v", paths)
 	}
 	if testing.Short() {

@@ -17,12 +17,12 @@ import (
 const roundsUp = relu + `// tensortop: flags -fopenmp
 #include <fenv.h>
 #include <omp.h>
+static volatile float one = 1, tiny = 1e-20f;
 void run(const float *x, float *y, int n) {
 	BEFORE;
 #pragma omp parallel
 	{
 		INSIDE;
-		volatile float one = 1, tiny = 1e-20f;
 		y[omp_get_thread_num()] = one + tiny > 1;
 		y[3] = omp_get_num_threads();
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/suggest"
 	"github.com/tensortop/tensortop/internal/text"
 )
@@ -29,7 +30,7 @@ func (f *File) validate() error {
 
 // validateEntry is sure of a missing function only where no header out of sight could declare it.
 func (f *File) validateEntry(call directive.Call, name string) error {
-	if f.mentions(name) || !call.Implied {
+	if f.mentions(name) || !call.Implied || slices.ContainsFunc(f.files(), (*sources.File).Incomplete) {
 		return nil
 	}
 	message := fmt.Sprintf("%s has no function called run. For %s, either write\n    %s\nor name the function that is there", f.Name, f.spec.Op, f.expectedSignature())

@@ -38,6 +38,11 @@ type File struct {
 	Headers map[int]*File
 }
 
+// Incomplete reports whether the file includes a header, other than a system's, that was not found.
+func (f *File) Incomplete() bool {
+	return slices.ContainsFunc(f.Lines("include"), func(line []csource.Token) bool { return line[2].Text != "<" && f.Headers[line[0].Start] == nil })
+}
+
 // Tree is a set of files, with the headers that they include.
 type Tree struct {
 	Origin Origin
