@@ -79,6 +79,9 @@ func Caches(root fs.FS) []Cache {
 	return caches
 }
 
+// largestCache is far above any real one, in bytes.
+const largestCache = 1 << 40
+
 func linuxCaches(root fs.FS) []Cache {
 	folders, _ := fs.Glob(root, "sys/devices/system/cpu/cpu[0-9]*/cache/index[0-9]*") // the pattern is well formed
 	levels, counted := map[int]Cache{}, map[string]bool{}
@@ -86,7 +89,7 @@ func linuxCaches(root fs.FS) []Cache {
 		level, _ := strconv.Atoi(read(root, folder, "level"))
 		kibibytes, _ := strconv.Atoi(strings.TrimSuffix(read(root, folder, "size"), "K"))
 		identity := strconv.Itoa(level) + " " + read(root, folder, "shared_cpu_list")
-		if level <= 0 || kibibytes <= 0 || counted[identity] || read(root, folder, "type") == "Instruction" {
+		if level <= 0 || kibibytes <= 0 || kibibytes > largestCache>>10 || counted[identity] || read(root, folder, "type") == "Instruction" {
 			continue
 		}
 		counted[identity] = true

@@ -4197,26 +4197,40 @@ loop4:
 end3:
 	CMPQ    DI, $+1
 	JL      end5
-	PCALIGN $+16
-
-loop6:
 	VMOVUPS (SI), Y4
 	VMOVUPS 32(SI), Y5
 	VMOVUPS 64(SI), Y6
 	VMOVUPS 96(SI), Y7
 	ADDQ    DX, SI
-	VADDPS  Y4, Y0, Y0
-	VADDPS  Y5, Y1, Y1
-	VADDPS  Y6, Y2, Y2
-	VADDPS  Y7, Y3, Y3
 	ADDQ    $-1, DI
 	CMPQ    DI, $+1
-	JGE     loop6
+	JL      end6
+	PCALIGN $+16
+
+loop7:
+	VMOVUPS (SI), Y8
+	VMOVUPS 32(SI), Y9
+	VMOVUPS 64(SI), Y10
+	VMOVUPS 96(SI), Y11
+	ADDQ    DX, SI
+	VADDPS  Y8, Y4, Y4
+	VADDPS  Y9, Y5, Y5
+	VADDPS  Y10, Y6, Y6
+	VADDPS  Y11, Y7, Y7
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop7
+
+end6:
+	VADDPS Y4, Y0, Y0
+	VADDPS Y5, Y1, Y1
+	VADDPS Y6, Y2, Y2
+	VADDPS Y7, Y3, Y3
 
 end5:
 	MOVQ    add+64(FP), SI
 	CMPQ    SI, $+1
-	JL      end7
+	JL      end8
 	VMOVUPS (AX), Y4
 	VMOVUPS 32(AX), Y5
 	VMOVUPS 64(AX), Y6
@@ -4226,7 +4240,7 @@ end5:
 	VADDPS  Y6, Y2, Y2
 	VADDPS  Y7, Y3, Y3
 
-end7:
+end8:
 	VMOVUPS Y0, (AX)
 	VMOVUPS Y1, 32(AX)
 	VMOVUPS Y2, 64(AX)
@@ -4239,18 +4253,18 @@ end7:
 
 end1:
 	CMPQ    BX, $+8
-	JL      end8
+	JL      end9
 	PCALIGN $+16
 
-loop9:
+loop10:
 	VXORPS  Y0, Y0, Y0
 	MOVQ    CX, SI
 	MOVQ    rows+48(FP), DI
 	CMPQ    DI, $+4
-	JL      end10
+	JL      end11
 	PCALIGN $+16
 
-loop11:
+loop12:
 	VMOVUPS (SI), Y1
 	ADDQ    DX, SI
 	VMOVUPS (SI), Y2
@@ -4265,39 +4279,47 @@ loop11:
 	VADDPS  Y3, Y0, Y0
 	ADDQ    $-4, DI
 	CMPQ    DI, $+4
-	JGE     loop11
+	JGE     loop12
 
-end10:
+end11:
 	CMPQ    DI, $+1
-	JL      end12
-	PCALIGN $+16
-
-loop13:
+	JL      end13
 	VMOVUPS (SI), Y1
 	ADDQ    DX, SI
-	VADDPS  Y1, Y0, Y0
 	ADDQ    $-1, DI
 	CMPQ    DI, $+1
-	JGE     loop13
+	JL      end14
+	PCALIGN $+16
 
-end12:
+loop15:
+	VMOVUPS (SI), Y2
+	ADDQ    DX, SI
+	VADDPS  Y2, Y1, Y1
+	ADDQ    $-1, DI
+	CMPQ    DI, $+1
+	JGE     loop15
+
+end14:
+	VADDPS Y1, Y0, Y0
+
+end13:
 	MOVQ    add+64(FP), SI
 	CMPQ    SI, $+1
-	JL      end14
+	JL      end16
 	VMOVUPS (AX), Y1
 	VADDPS  Y1, Y0, Y0
 
-end14:
+end16:
 	VMOVUPS Y0, (AX)
 	ADDQ    $+32, AX
 	ADDQ    $+32, CX
 	ADDQ    $-8, BX
 	CMPQ    BX, $+8
-	JGE     loop9
+	JGE     loop10
 
-end8:
+end9:
 	CMPQ         BX, $+1
-	JL           end15
+	JL           end17
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      constants<>+0(SB), Y1
@@ -4306,10 +4328,10 @@ end8:
 	VXORPS       Y1, Y1, Y1
 	MOVQ         rows+48(FP), SI
 	CMPQ         SI, $+4
-	JL           end16
+	JL           end18
 	PCALIGN      $+16
 
-loop17:
+loop19:
 	VMASKMOVPS (CX), Y0, Y2
 	ADDQ       DX, CX
 	VMASKMOVPS (CX), Y0, Y3
@@ -4324,32 +4346,40 @@ loop17:
 	VADDPS     Y4, Y1, Y1
 	ADDQ       $-4, SI
 	CMPQ       SI, $+4
-	JGE        loop17
-
-end16:
-	CMPQ    SI, $+1
-	JL      end18
-	PCALIGN $+16
-
-loop19:
-	VMASKMOVPS (CX), Y0, Y2
-	ADDQ       DX, CX
-	VADDPS     Y2, Y1, Y1
-	ADDQ       $-1, SI
-	CMPQ       SI, $+1
 	JGE        loop19
 
 end18:
+	CMPQ       SI, $+1
+	JL         end20
+	VMASKMOVPS (CX), Y0, Y2
+	ADDQ       DX, CX
+	ADDQ       $-1, SI
+	CMPQ       SI, $+1
+	JL         end21
+	PCALIGN    $+16
+
+loop22:
+	VMASKMOVPS (CX), Y0, Y3
+	ADDQ       DX, CX
+	VADDPS     Y3, Y2, Y2
+	ADDQ       $-1, SI
+	CMPQ       SI, $+1
+	JGE        loop22
+
+end21:
+	VADDPS Y2, Y1, Y1
+
+end20:
 	MOVQ       add+64(FP), CX
 	CMPQ       CX, $+1
-	JL         end20
+	JL         end23
 	VMASKMOVPS (AX), Y0, Y2
 	VADDPS     Y2, Y1, Y1
 
-end20:
+end23:
 	VMASKMOVPS Y1, Y0, (AX)
 
-end15:
+end17:
 	VZEROUPPER
 	RET
 

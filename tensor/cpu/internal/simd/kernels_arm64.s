@@ -5483,25 +5483,39 @@ loop4:
 end3:
 	CMP $1, R5
 	BLT end5
-
-loop6:
 	FMOVQ 0(R4), F4
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
 	FMOVQ 48(R4), F7
 	ADD R2, R4
+	ADD $-1, R5
+	CMP $1, R5
+	BLT end6
+
+loop7:
+	FMOVQ 0(R4), F8
+	FMOVQ 16(R4), F9
+	FMOVQ 32(R4), F10
+	FMOVQ 48(R4), F11
+	ADD R2, R4
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x4e29d4a5 // fadd v5.4s, v5.4s, v9.4s
+	WORD $0x4e2ad4c6 // fadd v6.4s, v6.4s, v10.4s
+	WORD $0x4e2bd4e7 // fadd v7.4s, v7.4s, v11.4s
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop7
+
+end6:
 	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
 	WORD $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	ADD $-1, R5
-	CMP $1, R5
-	BGE loop6
 
 end5:
 	MOVD add+64(FP), R4
 	CMP $1, R4
-	BLT end7
+	BLT end8
 	FMOVQ 0(R0), F4
 	FMOVQ 16(R0), F5
 	FMOVQ 32(R0), F6
@@ -5511,7 +5525,7 @@ end5:
 	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
 
-end7:
+end8:
 	FMOVQ F0, 0(R0)
 	FMOVQ F1, 16(R0)
 	FMOVQ F2, 32(R0)
@@ -5524,16 +5538,16 @@ end7:
 
 end1:
 	CMP $4, R3
-	BLT end8
+	BLT end9
 
-loop9:
+loop10:
 	VMOVI $0, V0.B16
 	MOVD R1, R4
 	MOVD rows+48(FP), R5
 	CMP $4, R5
-	BLT end10
+	BLT end11
 
-loop11:
+loop12:
 	FMOVQ 0(R4), F1
 	ADD R2, R4
 	FMOVQ 0(R4), F2
@@ -5548,38 +5562,46 @@ loop11:
 	WORD $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	ADD $-4, R5
 	CMP $4, R5
-	BGE loop11
+	BGE loop12
 
-end10:
+end11:
 	CMP $1, R5
-	BLT end12
-
-loop13:
+	BLT end13
 	FMOVQ 0(R4), F1
 	ADD R2, R4
-	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop13
+	BLT end14
 
-end12:
+loop15:
+	FMOVQ 0(R4), F2
+	ADD R2, R4
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop15
+
+end14:
+	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+
+end13:
 	MOVD add+64(FP), R4
 	CMP $1, R4
-	BLT end14
+	BLT end16
 	FMOVQ 0(R0), F1
 	WORD $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 
-end14:
+end16:
 	FMOVQ F0, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	ADD $-4, R3
 	CMP $4, R3
-	BGE loop9
+	BGE loop10
 
-end8:
+end9:
 	CMP $1, R3
-	BLT end15
+	BLT end17
 	VDUP R3, V0.S4
 	FMOVQ 0(R17), F1
 	WORD $0x6ea08420 // sub v0.4s, v1.4s, v0.4s
@@ -5588,9 +5610,9 @@ end8:
 	MOVD R1, R1
 	MOVD rows+48(FP), R4
 	CMP $4, R4
-	BLT end16
+	BLT end18
 
-loop17:
+loop19:
 	FMOVS 0(R1), F2
 	CMP $1, R3
 	BLE 3(PC)
@@ -5637,13 +5659,11 @@ loop17:
 	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
 	ADD $-4, R4
 	CMP $4, R4
-	BGE loop17
+	BGE loop19
 
-end16:
+end18:
 	CMP $1, R4
-	BLT end18
-
-loop19:
+	BLT end20
 	FMOVS 0(R1), F2
 	CMP $1, R3
 	BLE 3(PC)
@@ -5654,15 +5674,33 @@ loop19:
 	ADD $8, R1, R16
 	VLD1 (R16), V2.S[2]
 	ADD R2, R1
-	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	ADD $-1, R4
 	CMP $1, R4
-	BGE loop19
+	BLT end21
 
-end18:
+loop22:
+	FMOVS 0(R1), F3
+	CMP $1, R3
+	BLE 3(PC)
+	ADD $4, R1, R16
+	VLD1 (R16), V3.S[1]
+	CMP $2, R3
+	BLE 3(PC)
+	ADD $8, R1, R16
+	VLD1 (R16), V3.S[2]
+	ADD R2, R1
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	ADD $-1, R4
+	CMP $1, R4
+	BGE loop22
+
+end21:
+	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+
+end20:
 	MOVD add+64(FP), R1
 	CMP $1, R1
-	BLT end20
+	BLT end23
 	FMOVS 0(R0), F2
 	CMP $1, R3
 	BLE 3(PC)
@@ -5674,7 +5712,7 @@ end18:
 	VLD1 (R16), V2.S[2]
 	WORD $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 
-end20:
+end23:
 	FMOVS F1, 0(R0)
 	CMP $1, R3
 	BLE 3(PC)
@@ -5685,7 +5723,7 @@ end20:
 	ADD $8, R0, R16
 	VST1 V1.S[2], (R16)
 
-end15:
+end17:
 	RET
 
 // func argminRows(y []int32, x []float32, length int)

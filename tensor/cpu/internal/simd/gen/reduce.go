@@ -64,7 +64,13 @@ func sumColumns(f *vec.Func) {
 		}
 		pair := func() vec.Vec { return f.Do(vec.Add, next(), next()) }
 		f.Loop(rows, 4, func() { f.Set(total, vec.Add, total, f.Do(vec.Add, pair(), pair())) })
-		f.Loop(rows, 1, func() { f.Set(total, vec.Add, total, next()) })
+		// The odd rows are added among themselves first, while their sum is small.
+		f.If(rows, 1, func() {
+			odd := next()
+			f.Advance(-1, rows)
+			f.Loop(rows, 1, func() { f.Set(odd, vec.Add, odd, next()) })
+			f.Set(total, vec.Add, total, odd)
+		})
 		f.If(f.Arg("add"), 1, func() { f.Set(total, vec.Add, total, s.Load(y)) })
 		s.Store(y, total)
 	})

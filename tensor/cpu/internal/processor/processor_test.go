@@ -1,0 +1,69 @@
+package processor
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"testing/fstest"
+)
+
+func files(pairs ...string) fstest.MapFS {
+	root := fstest.MapFS{}
+	for pair := range slices.Chunk(pairs, 2) {
+		root[pair[0]] = &fstest.MapFile{Data: []byte(pair[1] + "\n")}
+	}
+	return root
+}
+
+func TestThreadsHonourAContainersQuota(t *testing.T) {
+	const membership, unified, legacy = "proc/self/cgroup", "sys/fs/cgroup/", "sys/fs/cgroup/cpu/"
+	for name, c := range map[string]struct {
+		root fstest.MapFS
+		want int
+	}{
+		"no control groups":   {files(), 64},
+		"no limit":            {files(membership, "0::/", unified+"cpu.max", "max 100000"), 64},
+		"a fraction":          {files(membership, "0::/", unified+"cpu.max", "250000 100000"), 2},
+		"under one":           {files(membership, "0::/", unified+"cpu.max", "50000 100000"), 1},
+		"above the machine":   {files(membership, "0::/", unified+"cpu.max", "9900000 100000"), 64},
+		"a parent's limit":    {files(membership, "0::/a/b", unified+"a/cpu.max", "300000 100000", unified+"a/b/cpu.max", "800000 100000"), 3},
+		"version 1":           {files(membership, "2:cpu,cpuacct:/docker/x", legacy+"cpu.cfs_quota_us", "400000", legacy+"cpu.cfs_period_us", "100000"), 4},
+		"version 1, no limit": {files(membership, "2:cpu:/", legacy+"cpu.cfs_quota_us", "-1", legacy+"cpu.cfs_period_us", "100000"), 64},
+	} {
+		if got := Threads(c.root, 64); got != c.want {
+			t.Errorf("%s: got %d threads, want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestCachesAreCountedOnce(t *testing.T) {
+	var pairs []string
+	for cpu := range 4 {
+		core := fmt.Sprint(cpu % 2)
+		for index, cache := range [][4]string{{"1", "Data", "48K", core}, {"1", "Instruction", "32K", core}, {"2", "Unified", "1280K", core}, {"3", "Unified", "8192K", "0-3"}} {
+			for i, name := range []string{"level", "type", "size", "shared_cpu_list"} {
+				pairs = append(pairs, fmt.Sprintf("sys/devices/system/cpu/cpu%d/cache/index%d/%s", cpu, index, name), cache[i])
+			}
+		}
+	}
+	want := []Cache{{1, 48 << 10, 2}, {2, 1280 << 10, 2}, {3, 8 << 20, 1}}
+	if got := Caches(files(pairs...)); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func FuzzAnyFilesGiveUsableAnswers(f *testing.F) {
+	f.Add("0::/", "150000 100000", "32K")
+	f.Add("0::/../..", "1 0", "9223372036854775807K")
+	f.Fuzz(func(t *testing.T, membership, quota, size string) {
+		const cache = "sys/devices/system/cpu/cpu0/cache/"
+		root := files("proc/self/cgroup", membership, "sys/fs/cgroup/cpu.max", quota,
+			cache+"index0/level", "1", cache+"index0/size", size, cache+"index1/level", "2", cache+"index1/size", size)
+		if threads := Threads(root, 8); threads < 1 || threads > 8 {
+			t.Errorf("%d threads", threads)
+		}
+		if caches := Caches(root); len(caches) < 2 || caches[0].Bytes <= 0 || caches[0].Count <= 0 {
+			t.Errorf("caches %v", caches)
+		}
+	})
+}

@@ -1,0 +1,144 @@
+package simd
+
+import (
+	"flag"
+	"math"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/tensortop/tensortop/tensor/cpu/internal/plain"
+)
+
+var everyFloat = flag.Bool("every-float", false, "sweep all 2^32 inputs of each activation, which takes minutes")
+
+const epsilon = 0x1p-23
+
+func forms() []*Kernels {
+	if Best().Name == Portable().Name {
+		return []*Kernels{Portable()}
+	}
+	return []*Kernels{Best(), Portable()}
+}
+
+// CI sets the variable under emulation, to prove that the run tested what it meant to.
+func TestTheExpectedKernelsRun(t *testing.T) {
+	want := os.Getenv("TENSORTOP_TEST_KERNELS")
+	if got := Best().Name; want != "" && got != want || !slices.Contains([]string{"avx2", "neon", "portable"}, got) {
+		t.Errorf("got the %s kernels, want %q", got, want)
+	}
+}
+
+func TestActivationsOverEveryExponent(t *testing.T) {
+	logistic := func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
+	stride := uint64(2039) // a prime, so that the low bits vary
+	if *everyFloat {
+		stride = 1
+	} else if testing.Short() {
+		stride = 131071
+	}
+	for _, k := range forms() {
+		for _, a := range []struct {
+			name               string
+			kernel             func(y, x []float32)
+			want               func(float64) float64
+			relative, absolute float64
+		}{
+			{"relu", k.Relu, func(x float64) float64 { return max(x, 0) }, 0, 0},
+			{"sigmoid", k.Sigmoid, logistic, 4 * epsilon, 0},
+			{"tanh", k.Tanh, math.Tanh, 4 * epsilon, 0},
+			{"gelu", k.Gelu, func(x float64) float64 { return x * math.Erfc(-x/math.Sqrt2) / 2 }, 5 * epsilon, 1e-6},
+			{"gelu-tanh", k.GeluTanh, func(x float64) float64 { return x * logistic(math.Sqrt(8/math.Pi)*(x+0.044715*x*x*x)) }, 5 * epsilon, 1e-6},
+		} {
+			t.Run(k.Name+"/"+a.name, func(t *testing.T) {
+				worst := 0.0
+				sweep(stride, a.kernel, func(x, y float32) {
+					got, want := float64(y), a.want(float64(x))
+					allowed := max(a.relative*math.Abs(want), a.absolute)
+					if math.Abs(want) < 0x1p-126 {
+						allowed = max(allowed, 0x1p-126)
+					}
+					if got == want || math.IsNaN(got) && math.IsNaN(want) {
+						return
+					}
+					if worst = max(worst, math.Abs(got-want)/allowed); !(worst <= 1) {
+						t.Fatalf("at %g: got %g, want %g", x, got, want)
+					}
+				})
+				t.Logf("the worst error is %.0f%% of the bound", 100*worst)
+			})
+		}
+	}
+}
+
+// sweep visits every stride-th bit pattern, NaNs and subnormal numbers included.
+func sweep(stride uint64, kernel func(y, x []float32), visit func(x, y float32)) {
+	x, y := make([]float32, 4099), make([]float32, 4099)
+	for bits := uint64(0); bits < 1<<32; {
+		for i := range x {
+			x[i], bits = math.Float32frombits(uint32(bits)), bits+stride
+		}
+		kernel(y, x)
+		for i := range x {
+			visit(x[i], y[i])
+		}
+	}
+}
+
+func TestLargeInputsSaturateExactly(t *testing.T) {
+	for _, k := range forms() {
+		for _, c := range []struct {
+			kernel  func(y, x []float32)
+			x, want []float32
+		}{
+			{k.Tanh, []float32{44, 45, 1000, -1000}, []float32{1, 1, 1, -1}},
+			{k.Sigmoid, []float32{44, 3e38, -1000}, []float32{1, 1, 0}},
+			{k.Gelu, []float32{-13.24, 10.5, 150, -3e38}, []float32{0, 10.5, 150, 0}},
+			{k.GeluTanh, []float32{-13.24, 10.5, 150, -3e38}, []float32{0, 10.5, 150, 0}},
+		} {
+			got := make([]float32, len(c.x))
+			if c.kernel(got, c.x); !slices.Equal(got, c.want) {
+				t.Errorf("%s of %v: got %v, want %v", k.Name, c.x, got, c.want)
+			}
+		}
+	}
+}
+
+func TestTanhNeverPassesOne(t *testing.T) {
+	var x []float32
+	for v := float32(7.5); v < 8.1; v = math.Nextafter32(v, 9) {
+		x = append(x, v)
+	}
+	if testing.Short() {
+		x = x[len(x)-1<<17:]
+	}
+	if Best().Tanh(x, x); slices.Max(x) > 1 {
+		t.Errorf("got %v", slices.Max(x))
+	}
+}
+
+func TestRandomStreamsCrossTheCountersLowWord(t *testing.T) {
+	const seed = 0xFEDCBA9876543210
+	k := Best()
+	for _, block := range []uint64{0, 1<<32 - 1, 1<<32 - 30, 5<<32 + 7} {
+		got, want := make([]float32, 403), make([]float32, 403)
+		k.Uniform(got, block, seed)
+		if plain.Uniform(want, block, seed); !slices.Equal(got, want) {
+			t.Errorf("uniform from block %d differs", block)
+		}
+		k.Normal(got, block, seed)
+		plain.Normal(want, block, seed)
+		if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-4 }) {
+			t.Errorf("normal from block %d differs", block)
+		}
+	}
+}
+
+// The roof's FLOP count rests on this.
+func TestBurnDoesTheWorkItClaims(t *testing.T) {
+	for _, k := range forms() {
+		if got := k.Burn(1000); got != 1000*TileRows*PanelWidth {
+			t.Errorf("%s did %v multiply-adds", k.Name, got)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package tuned
+
+import (
+	"github.com/tensortop/tensortop/tensor"
+	"github.com/tensortop/tensortop/tensor/cpu/internal/host"
+	"github.com/tensortop/tensortop/tensor/cpu/internal/plain"
+)
+
+// argminRowGroup bounds one call of the kernel.
+const argminRowGroup = 1 << 15
+
+func (b *Backend) argmin(p *tensor.Problem) host.Plan {
+	x, y, r := p.Tensors[0].F32(), p.Tensors[1].I32(), reductionOf(p)
+	stage, group := b.argminRows, min(r.length, argminRowGroup)
+	if r.inner > 1 {
+		// Groups only share out the work here, so there are as few as will do that.
+		const shortest = 256
+		wanted := ceilDiv(4*piecesPerThread*b.pool.Threads(), r.outer*ceilDiv(r.inner, widestChunk))
+		stage, group = b.argminColumns, min(r.length, max(ceilDiv(r.length, wanted), shortest))
+	}
+	var s schedule
+	groups := ceilDiv(r.length, group)
+	if groups == 1 {
+		stage(&s, y, x, r, group)
+		return s.plan()
+	}
+	candidates := s.tensor(tensor.I32, len(y)*groups).I32()
+	stage(&s, candidates, x, r, group)
+	return s.then(b.spread(len(y), lineLength, float64(rowCost*groups), func(start, end, _ int) {
+		for i := start; i < end; i++ {
+			slab, col := i/r.inner, i%r.inner
+			y[i] = bestOf(candidates[slab*groups*r.inner+col:], x[slab*r.length*r.inner+col:], r, group)
+		}
+	})).plan()
+}
+
+// bestOf picks among the winners of one column's groups, each indexed within its group.
+func bestOf(candidates []int32, column []float32, r reduction, group int) int32 {
+	best := int(candidates[0])
+	for g := 1; g*group < r.length; g++ {
+		if index := g*group + int(candidates[g*r.inner]); plain.Beats(column[index*r.inner], column[best*r.inner]) {
+			best = index
+		}
+	}
+	return int32(best)
+}
+
+func (b *Backend) argminRows(s *schedule, y []int32, x []float32, r reduction, group int) {
+	b.overRows(s, r, group, func(out, count, in, length int) {
+		b.kernels.ArgminRows(y[out:][:count], x[in:][:count*length], length)
+	})
+}
+
+func (b *Backend) argminColumns(s *schedule, y []int32, x []float32, r reduction, group int) {
+	chunk, band, ahead := b.chunkFor(r, group), bandRows, 4*lineLength
+	if r.inner <= narrowRow {
+		band = max(bandRows, 2*narrowRow/r.inner)
+		ahead = band * r.inner // the next band is near
+	}
+	var leasts [][]float32
+	threads := b.overColumns(s, r, group, chunk, func(at block, thread int) {
+		indices, least := y[at.out:][:at.width], leasts[thread][:at.width]
+		clear(indices)
+		copy(least, x[at.in:])
+		for row := 0; row < at.rows; row += band {
+			elements, rows := at.band(x, row, band, r.inner)
+			b.kernels.ArgminColumns(indices, least, elements, row, rows, r.inner, ahead)
+		}
+	})
+	leasts = s.perThread(threads, chunk)
+}
