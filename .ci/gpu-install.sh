@@ -21,4 +21,4 @@ tensortop_gpu_install "$CUDA_HOME" cuda-nvrtc=12.0.76 cuda-nvcc-tools=12.0.76 ||
 export TENSORTOP_TEST_CUDA_SDK=$tensortop_gpu_cache/cuda-headers/targets/x86_64-linux
 tensortop_gpu_install "$tensortop_gpu_cache/cuda-headers" --no-deps \
   cuda-cudart-dev_linux-64=13.2.75 cuda-driver-dev_linux-64=13.2.75 cuda-crt-dev_linux-64=13.2.78 \
-  cuda-nvrtc-dev=13.2.51 cuda-nvml-dev=13.2.51 libcublas-dev=13.3.0.5
+  cuda-cccl_linux-64=13.2.75 cuda-nvrtc-dev=13.2.51 cuda-nvml-dev=13.2.51 libcublas-dev=13.3.0.5

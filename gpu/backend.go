@@ -74,6 +74,10 @@ func (b *Backend) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 	}
 	if b.library != nil {
 		k.work = b.libraryMatmul(k)
+		// A library compiles or loads its kernels in its first call on a shape.
+		if err := k.Run(1); err != nil {
+			return nil, driver.First(err, k.Close())
+		}
 	}
 	return k, nil
 }

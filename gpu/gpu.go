@@ -60,7 +60,7 @@ func List(family string) []tensor.Availability {
 	if err != nil {
 		absent := &driver.Absent{Reason: err.Error(), Fix: "reinstall the GPU's driver"}
 		errors.As(err, &absent)
-		return []tensor.Availability{{Backend: family, Reason: absent.Reason, Fix: absent.Fix}}
+		return []tensor.Availability{{Backend: family, Reason: absent.Reason, Fix: absent.Fix, NoDriver: absent.NoDriver}}
 	}
 	var rows []tensor.Availability
 	for i, info := range f.devices() {

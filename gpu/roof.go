@@ -17,6 +17,8 @@ const (
 	probeTime = 150 * time.Millisecond
 	// probeSample is long enough to hide the cost of a launch.
 	probeSample = 2 * time.Millisecond
+	// mostRounds of multiply-adds hide a thread's setting up, and keep a launch short.
+	mostRounds = 256
 )
 
 // beyondCache returns that many times the cache's size, as far as the device has room.
@@ -41,7 +43,9 @@ func (b *Backend) evict() error {
 // MeasureRoof times multiply-adds, reading from the last-level cache, and the
 // better of reading and copying in main memory.
 func (b *Backend) MeasureRoof() (tensor.Roof, error) {
-	var failure error
+	tuning := b.info.Tuning
+	oneRound, _ := tuning.Arithmetic(1)
+	round, failure := b.bestTime(oneRound)
 	rate := func(plan kernels.Plan, work int64) float64 {
 		var best time.Duration
 		if failure == nil {
@@ -49,8 +53,7 @@ func (b *Backend) MeasureRoof() (tensor.Roof, error) {
 		}
 		return float64(work) / float64(max(best, time.Nanosecond))
 	}
-	tuning := b.info.Tuning
-	roof := tensor.Roof{GFLOPS: rate(tuning.Arithmetic())}
+	roof := tensor.Roof{GFLOPS: rate(tuning.Arithmetic(min(samplesWorth(round)*4, mostRounds)))}
 	if b.info.Cache > 0 {
 		name := "L2"
 		if b.info.Kind == tensor.Software {
@@ -78,7 +81,7 @@ func (b *Backend) bestTime(plan kernels.Plan) (best time.Duration, err error) {
 		return 0, err
 	}
 	for end := time.Now().Add(probeTime); time.Now().Before(end); {
-		calls := int(probeSample/max(best, time.Microsecond)) + 1
+		calls := samplesWorth(best)
 		took, err := k.anyTime(calls)
 		if err != nil {
 			return 0, err
@@ -87,6 +90,9 @@ func (b *Backend) bestTime(plan kernels.Plan) (best time.Duration, err error) {
 	}
 	return best, nil
 }
+
+// samplesWorth returns how many of something that long make a sample.
+func samplesWorth(each time.Duration) int { return int(probeSample/max(each, time.Microsecond)) + 1 }
 
 // anyTime falls back on the wall clock.
 func (k *kernel) anyTime(calls int) (time.Duration, error) {

@@ -94,11 +94,11 @@ func libraryNames() []string {
 // Load finds the cards that CUDA_VISIBLE_DEVICES leaves. Having none is a [*driver.Absent].
 func Load() (driver.API, error) {
 	if runtime.GOOS == "darwin" {
-		return nil, &driver.Absent{Reason: "macOS has no CUDA", Fix: "use opencl for a Mac's GPU"}
+		return nil, &driver.Absent{NoDriver: true, Reason: "macOS has no CUDA", Fix: "use opencl for a Mac's GPU"}
 	}
 	lib, err := native.Open(libraryNames()...)
 	if err != nil {
-		return nil, &driver.Absent{Reason: "no NVIDIA driver is installed", Fix: "with an NVIDIA card, install its driver; start a container with --gpus all"}
+		return nil, &driver.Absent{NoDriver: true, Reason: "no NVIDIA driver is installed", Fix: "with an NVIDIA card, install its driver; start a container with --gpus all"}
 	}
 	cu := bind(lib)
 	if err := lib.Complete(); err != nil {

@@ -20,7 +20,7 @@ func (cu *api) BLAS() (driver.BLAS, error) {
 		Windows: "cublas64_%d.dll", WindowsHelper: "cublasLt64_*.dll",
 	}.Open(cu.major())
 	if err != nil {
-		return nil, &driver.Absent{Reason: fmt.Sprintf("no cuBLAS for a %s driver was found", cu.release()), Fix: fix}
+		return nil, &driver.Absent{NoDriver: true, Reason: fmt.Sprintf("no cuBLAS for a %s driver was found", cu.release()), Fix: fix}
 	}
 	blas := cublas{lib.Need("cublasGetProperty"), lib.Need("cublasCreate_v2"), lib.Need("cublasDestroy_v2"), lib.Need("cublasSgemm_v2")}
 	if err := lib.Complete(); err != nil {

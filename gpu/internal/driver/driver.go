@@ -121,7 +121,11 @@ type Multiplier interface {
 }
 
 // Absent says why an API or a library cannot be used, and what to do about it.
-type Absent struct{ Reason, Fix string }
+type Absent struct {
+	Reason, Fix string
+	// NoDriver says that nothing is installed, as against something being amiss.
+	NoDriver bool
+}
 
 func (a *Absent) Error() string { return a.Reason + "; " + a.Fix }
 

@@ -31,10 +31,10 @@ func (t Tuning) Copy(bytes int64) (Plan, int64) {
 	return p, 8 * int64(n)
 }
 
-// Arithmetic plans nothing but multiply-adds. It returns the FLOPs of one call.
-func (t Tuning) Arithmetic() (Plan, int64) {
+// Arithmetic plans rounds of nothing but multiply-adds. It returns the FLOPs of one call.
+func (t Tuning) Arithmetic(rounds int) (Plan, int64) {
 	var p Plan
-	groups, rounds := groupsPerUnit*t.units, 128
+	groups := groupsPerUnit * t.units
 	p.Steps = []Step{{t.probeModule(), "arithmetic", groups, []any{p.scratch(1), int32(rounds)}}}
 	return p, 2 * int64(groups*t.threads) * int64(rounds) * arithmeticFloats * arithmeticSteps
 }

@@ -27,8 +27,8 @@ func ForNVIDIA(units int) Tuning {
 // ForGPU tunes for any graphics card whose groups may have that many threads.
 func ForGPU(units, groupLimit int) Tuning {
 	return Tuning{units: units, threads: min(256, floorPower(groupLimit)), quads: 2, tiles: []tile{
-		{rows: 4, cols: 4, depth: 32, resident: 4, speed: 0.55},
-		{rows: 8, cols: 8, depth: 16, resident: 3, speed: 0.9},
+		{rows: 4, cols: 4, depth: 32, resident: 3, speed: 0.65},
+		{rows: 8, cols: 8, depth: 8, resident: 3, speed: 0.93},
 	}}
 }
 

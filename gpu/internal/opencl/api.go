@@ -57,7 +57,7 @@ func Load(threads int) (driver.API, error) {
 	}
 	lib, err := native.Open(libraryNames()...)
 	if err != nil {
-		return nil, &driver.Absent{Reason: "no OpenCL library is installed", Fix: installFix()}
+		return nil, &driver.Absent{NoDriver: true, Reason: "no OpenCL library is installed", Fix: installFix()}
 	}
 	cl := bind(lib)
 	if err := lib.Complete(); err != nil {

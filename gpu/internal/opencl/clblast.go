@@ -35,7 +35,7 @@ func (cl *api) BLAS() (driver.BLAS, error) {
 	const fix = "install CLBlast (libclblast1 on Debian, clblast in Homebrew and conda-forge)"
 	lib, err := native.Open(clblastNames()...)
 	if err != nil {
-		return nil, &driver.Absent{Reason: "CLBlast is not installed", Fix: fix}
+		return nil, &driver.Absent{NoDriver: true, Reason: "CLBlast is not installed", Fix: fix}
 	}
 	blas := clblast{sgemm: lib.Need("CLBlastSgemm"), clearCache: lib.Need("CLBlastClearCache")}
 	if err := lib.Complete(); err != nil {

@@ -69,7 +69,7 @@ func (q query) list() []uintptr {
 func (cl *api) findDevices() error {
 	platforms := ask(cl.getPlatformIDs).list()
 	if len(platforms) == 0 {
-		return &driver.Absent{Reason: "no OpenCL driver is installed", Fix: installFix()}
+		return &driver.Absent{NoDriver: true, Reason: "no OpenCL driver is installed", Fix: installFix()}
 	}
 	for _, platform := range platforms {
 		for _, id := range ask(cl.getDeviceIDs, platform, clDeviceTypeAll).list() {

@@ -26,7 +26,8 @@ func main() {
 	}
 }
 
-var filler = regexp.MustCompile(`(?m)^\s*(//.*)?\n`)
+// filler matches blank lines, comments, and the unused constants that NVRTC puts in every file.
+var filler = regexp.MustCompile(`(?m)^\s*(//.*|\.global .*2nv6target.*)?\n`)
 
 func generate(dir string) error {
 	compiler, err := nvrtc.Load(12)

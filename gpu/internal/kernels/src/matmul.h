@@ -10,13 +10,15 @@
 // a's slab is stored transposed. The padding spreads those stores over all banks.
 #define A_PITCH (TILE_M + 4)
 #define A_SLAB (DEPTH * A_PITCH)
-#define B_SLAB (DEPTH * TILE_N)
+#define SLAB (A_SLAB + DEPTH * TILE_N)
 #define A_QUADS (TILE_M * DEPTH / 4 / THREADS)
 #define B_QUADS (TILE_N * DEPTH / 4 / THREADS)
 
 // Where in a slab a thread's i-th quad lies. Two threads share 32 bytes of a row of a.
-#define A_ROW(i) ((THREAD / 2 + (i) * (THREADS / 2) % TILE_M) % TILE_M)
-#define A_DEPTH(i) (4 * (THREAD % 2) + 8 * (THREAD / 2 / TILE_M + (i) * (THREADS / 2) / TILE_M))
+#define A_LOWER(i) ((i) * (THREADS / 2) % TILE_M)
+#define A_DEEPER(i) ((i) * (THREADS / 2) / TILE_M * 8)
+#define A_ROW(i) (THREAD / 2 % TILE_M + A_LOWER(i))
+#define A_DEPTH(i) (THREAD % 2 * 4 + THREAD / 2 / TILE_M * 8 + A_DEEPER(i))
 #define B_COL (4 * (THREAD % (TILE_N / 4)))
 #define B_DEPTH(i) (THREAD / (TILE_N / 4) + (i) * (THREADS / (TILE_N / 4)))
 
@@ -32,28 +34,30 @@ DEVICE void fetch(float4 *a_next, float4 *b_next, GLOBAL const float **a_from, G
   }
 }
 
-DEVICE void stash(LOCAL float *a_slab, LOCAL float *b_slab, const float4 *a_next, const float4 *b_next) {
+DEVICE void stash(LOCAL float *a_to, LOCAL float *b_to, const float4 *a_next, const float4 *b_next) {
   UNROLL for (int i = 0; i < A_QUADS; i++) {
-    LOCAL float *to = a_slab + A_DEPTH(i) * A_PITCH + A_ROW(i);
+    LOCAL float *to = a_to + A_DEEPER(i) * A_PITCH + A_LOWER(i);
     to[0] = a_next[i].x;
     to[A_PITCH] = a_next[i].y;
     to[2 * A_PITCH] = a_next[i].z;
     to[3 * A_PITCH] = a_next[i].w;
   }
-  UNROLL for (int i = 0; i < B_QUADS; i++) *(LOCAL float4 *)(b_slab + B_DEPTH(i) * TILE_N + B_COL) = b_next[i];
+  UNROLL for (int i = 0; i < B_QUADS; i++) *(LOCAL float4 *)(b_to + 4 * THREADS * i) = b_next[i];
 }
 
 // A thread's quads interleave with its neighbours': 32 rows apart, and 64 columns.
-DEVICE void read_factors(float4 *a_factors, float4 *b_factors, LOCAL const float *a_at, LOCAL const float *b_at) {
-  UNROLL for (int i = 0; i < ROWS / 4; i++) a_factors[i] = *(LOCAL const float4 *)(a_at + 32 * i);
-  UNROLL for (int j = 0; j < COLS / 4; j++) b_factors[j] = *(LOCAL const float4 *)(b_at + 64 * j);
+DEVICE void read_factors(float *a_factors, float *b_factors, LOCAL const float *a_at, LOCAL const float *b_at) {
+  UNROLL for (int i = 0; i < ROWS; i += 4) unpack(a_factors + i, *(LOCAL const float4 *)(a_at + 8 * i));
+  UNROLL for (int j = 0; j < COLS; j += 4) unpack(b_factors + j, *(LOCAL const float4 *)(b_at + 16 * j));
 }
 
-DEVICE void multiply(float4 sums[ROWS][COLS / 4], const float4 *a_factors, const float4 *b_factors) {
-  UNROLL for (int i = 0; i < ROWS / 4; i++) {
-    const float column[4] = {a_factors[i].x, a_factors[i].y, a_factors[i].z, a_factors[i].w};
-    UNROLL for (int r = 0; r < 4; r++) {
-      UNROLL for (int j = 0; j < COLS / 4; j++) sums[4 * i + r][j] = fma(splat(column[r]), b_factors[j], sums[4 * i + r][j]);
+// Going down one column and up the next, each product shares a factor with the
+// last, which spares a read from the register banks.
+DEVICE void multiply(float sums[ROWS][COLS], const float *a_factors, const float *b_factors) {
+  UNROLL for (int j = 0; j < COLS; j++) {
+    UNROLL for (int step = 0; step < ROWS; step++) {
+      const int i = j % 2 ? ROWS - 1 - step : step;
+      sums[i][j] = fma(a_factors[i], b_factors[j], sums[i][j]);
     }
   }
 }
@@ -61,8 +65,7 @@ DEVICE void multiply(float4 sums[ROWS][COLS / 4], const float4 *a_factors, const
 // When k is longer than span, further groups take the further spans, and each
 // span's product goes to a matrix of its own after c.
 KERNEL(RESIDENT) matmul(GLOBAL const float *restrict a, GLOBAL const float *restrict b, GLOBAL float *restrict c, int m, int k, int n, int span) {
-  SHARED(float, a_slabs[2 * A_SLAB]);
-  SHARED(float, b_slabs[2 * B_SLAB]);
+  SHARED(float, slabs[2 * SLAB]);
 
   const u32 across = ((u32)n + TILE_N - 1) / TILE_N, down = ((u32)m + TILE_M - 1) / TILE_M;
   const int left_col = GROUP % across * TILE_N, top_row = GROUP / across % down * TILE_M;
@@ -79,34 +82,46 @@ KERNEL(RESIDENT) matmul(GLOBAL const float *restrict a, GLOBAL const float *rest
   const int row = 4 * (THREAD / 64 * 4 + THREAD / 16 % 2 * 2 + THREAD % 2);
   const int col = 4 * (THREAD / 32 % 2 * 8 + THREAD / 2 % 8);
 
-  float4 sums[ROWS][COLS / 4], a_next[A_QUADS], b_next[B_QUADS], a_factors[2][ROWS / 4], b_factors[2][COLS / 4];
+  float sums[ROWS][COLS], a_factors[2][ROWS], b_factors[2][COLS];
+  float4 a_next[A_QUADS], b_next[B_QUADS];
   UNROLL for (int i = 0; i < ROWS; i++) {
-    UNROLL for (int j = 0; j < COLS / 4; j++) sums[i][j] = splat(0.0f);
+    UNROLL for (int j = 0; j < COLS; j++) sums[i][j] = 0.0f;
   }
 
-  int left = min(span, k - first), turn = 0;
+  LOCAL float *a_to = slabs + A_DEPTH(0) * A_PITCH + A_ROW(0), *b_to = slabs + A_SLAB + B_DEPTH(0) * TILE_N + B_COL;
+  LOCAL const float *a_at = slabs + row, *b_at = slabs + A_SLAB + col;
+  int left = min(span, k - first), other = SLAB;
   fetch(a_next, b_next, a_from, b_from, left, n, cols);
-  stash(a_slabs, b_slabs, a_next, b_next);
+  stash(a_to, b_to, a_next, b_next);
+  fetch(a_next, b_next, a_from, b_from, left - DEPTH, n, cols);
   BARRIER();
-  read_factors(a_factors[0], b_factors[0], a_slabs + row, b_slabs + col);
+  read_factors(a_factors[0], b_factors[0], a_at, b_at);
   ROLLED for (; left > 0; left -= DEPTH) {
-    fetch(a_next, b_next, a_from, b_from, left - DEPTH, n, cols);
     UNROLL for (int step = 1; step < DEPTH; step++) {
-      read_factors(a_factors[step % 2], b_factors[step % 2], a_slabs + turn * A_SLAB + row + step * A_PITCH, b_slabs + turn * B_SLAB + col + step * TILE_N);
+      read_factors(a_factors[step % 2], b_factors[step % 2], a_at + step * A_PITCH, b_at + step * TILE_N);
       multiply(sums, a_factors[1 - step % 2], b_factors[1 - step % 2]);
     }
-    turn ^= 1;
-    stash(a_slabs + turn * A_SLAB, b_slabs + turn * B_SLAB, a_next, b_next);
+    a_to += other, b_to += other, a_at += other, b_at += other;
+    other = -other;
+    stash(a_to, b_to, a_next, b_next);
+    // Fetched at the top of the loop instead, the loads are sunk to just before their use.
+    fetch(a_next, b_next, a_from, b_from, left - 2 * DEPTH, n, cols);
     BARRIER();
-    read_factors(a_factors[0], b_factors[0], a_slabs + turn * A_SLAB + row, b_slabs + turn * B_SLAB + col);
+    read_factors(a_factors[0], b_factors[0], a_at, b_at);
     multiply(sums, a_factors[1], b_factors[1]);
   }
 
+  // Stored directly, a quad of sums would have to live in four registers in a
+  // row, whose banks clash with the factors'. A product leaves them free.
+  const float4 one = splat(min(n, 1));
   c += ((i64)part * m + top_row + row) * n + left_col + col;
   UNROLL for (int i = 0; i < ROWS; i++) {
     const int below = 32 * (i / 4) + i % 4;
     if (top_row + row + below < m) {
-      UNROLL for (int j = 0; j < COLS / 4; j++) store_quad(c + (i64)below * n + 64 * j, n - left_col - col - 64 * j, sums[i][j]);
+      UNROLL for (int j = 0; j < COLS; j += 4) {
+        const float4 quad = QUAD(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
+        store_quad(c + (i64)below * n + 16 * j, n - left_col - col - 16 * j, quad * one);
+      }
     }
   }
 }

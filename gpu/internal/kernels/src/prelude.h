@@ -61,6 +61,8 @@ DEVICE float4 fma(float4 a, float4 b, float4 c) {
 DEVICE float4 splat(float v) { return QUAD(v, v, v, v); }
 DEVICE float total(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 
+DEVICE void unpack(float *to, float4 v) { to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w; }
+
 DEVICE float4 load_whole(GLOBAL const float *p) { return *(GLOBAL const float4 *)p; }
 DEVICE void store_whole(GLOBAL float *p, float4 v) { *(GLOBAL float4 *)p = v; }
 

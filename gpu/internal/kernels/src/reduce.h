@@ -45,10 +45,7 @@ DEVICE void load(float *v, GLOBAL const float *p) {
 #if WIDTH == 1
   v[0] = *p;
 #else
-  UNROLL for (int j = 0; j < WIDTH; j += 4) {
-    const float4 quad = load_whole(p + j);
-    v[j] = quad.x, v[j + 1] = quad.y, v[j + 2] = quad.z, v[j + 3] = quad.w;
-  }
+  UNROLL for (int j = 0; j < WIDTH; j += 4) unpack(v + j, load_whole(p + j));
 #endif
 }
 

@@ -1,0 +1,118 @@
+// Package cudatest gives tests a CUDA driver without a card. It is compiled
+// against NVIDIA's headers and interprets the real PTX, so it checks host code
+// and results, and says nothing of speed. It never ships. Start with [Fake].
+//
+// These variables steer it, as does CUDA_VISIBLE_DEVICES:
+//
+//	FAKE_CUDA_FAIL           cuMemAlloc_v2=2@5 returns 2 from that function's fifth call on
+//	FAKE_CUDA_CARDS          the number of cards (1)
+//	FAKE_CUDA_UNITS          multiprocessors on each (2)
+//	FAKE_CUDA_MEMORY         bytes on each (4 GiB)
+//	FAKE_CUDA_VERSION        the driver's version (13000)
+//	FAKE_CUDA_CAPABILITY     the compute capability (90)
+//	FAKE_CUDA_THROTTLE       NVML's mask of reasons (idle)
+//	FAKE_CUDA_LAUNCH_GAP_NS  device time that passes whenever work finds the stream empty (0)
+//	FAKE_CUDA_PINNED_ONLY    1 refuses copies of memory that is not pinned
+package cudatest
+
+import (
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/tensortop/tensortop/internal/testenv"
+)
+
+//go:embed fake
+var sources embed.FS
+
+var buildOnce = sync.OnceValues(build)
+
+func sdk() string { return os.Getenv("TENSORTOP_TEST_CUDA_SDK") }
+
+// SDK returns the folder that holds NVIDIA's include and lib/stubs.
+func SDK(t testing.TB) string {
+	t.Helper()
+	if sdk() == "" || runtime.GOOS != "linux" {
+		testenv.Missing(t, "the CUDA headers are not installed; on Linux, source .ci/gpu-install.sh")
+	}
+	return sdk()
+}
+
+// Fake returns a value of LD_LIBRARY_PATH under which a new process finds the
+// fake driver, cuBLAS and NVML. It runs some hundred million instructions a second.
+func Fake(t testing.TB) string {
+	t.Helper()
+	SDK(t)
+	testenv.Program(t, "g++")
+	dir, err := buildOnce()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// Stub returns a value of LD_LIBRARY_PATH under which a new process finds NVIDIA's stub libraries.
+func Stub(t testing.TB) string {
+	t.Helper()
+	stubs, dir := filepath.Join(SDK(t), "lib", "stubs"), t.TempDir()
+	for _, name := range []string{"libcuda.so", "libnvidia-ml.so"} {
+		if err := os.Symlink(filepath.Join(stubs, name), filepath.Join(dir, name+".1")); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir
+}
+
+// build keeps its result beside the headers, so that every package's tests share one compile.
+func build() (string, error) {
+	names, err := fs.Glob(sources, "fake/*")
+	if err != nil {
+		return "", err
+	}
+	digest := sha256.New()
+	for _, name := range names {
+		text, err := sources.ReadFile(name)
+		if err != nil {
+			return "", err
+		}
+		digest.Write(text)
+	}
+	dir := filepath.Join(sdk(), fmt.Sprintf("fake-%.8x", digest.Sum(nil)))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	work, err := os.MkdirTemp(sdk(), "building-")
+	if err != nil {
+		return "", err
+	}
+	if err = compile(work); err == nil {
+		// Another process may have finished first, with the same result.
+		_ = os.Rename(filepath.Join(work, "fake"), dir)
+		_, err = os.Stat(dir)
+	}
+	return dir, errors.Join(err, os.RemoveAll(work))
+}
+
+func compile(work string) error {
+	if err := os.CopyFS(work, sources); err != nil {
+		return err
+	}
+	const library = "libcuda.so.1"
+	dir := filepath.Join(work, "fake")
+	command := exec.Command("g++", "-std=c++17", "-O1", "-frounding-math", "-fno-semantic-interposition", "-shared", "-fPIC", "-o", library,
+		"-isystem", filepath.Join(sdk(), "include"), "parse.cpp", "decode.cpp", "run.cpp", "libcuda.cpp", "libraries.cpp")
+	command.Dir = dir
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the fake CUDA driver: %w\n%s", err, output)
+	}
+	return errors.Join(os.Symlink(library, filepath.Join(dir, "libcublas.so.13")), os.Symlink(library, filepath.Join(dir, "libnvidia-ml.so.1")))
+}

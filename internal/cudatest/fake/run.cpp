@@ -1,0 +1,184 @@
+// Runs a launch: block after block, and each warp up to its next barrier.
+#include <algorithm>
+
+#include "ptx.h"
+
+namespace {
+
+constexpr int LANES = 32;
+// Fresh shared and local memory holds NaNs, so that reading it unwritten shows.
+constexpr char GARBAGE = -1;
+
+#define EACH_LANE(mask) for (uint32_t rest = mask, lane; rest && (lane = __builtin_ctz(rest), true); rest &= rest - 1)
+
+struct Impatient {};
+
+struct Warp {
+  std::vector<u64> registers;
+  std::vector<char> local;
+  size_t pc[LANES];
+  // Of the live lanes, some wait at a barrier, and some are parked at a shuffle.
+  uint32_t live, waiting, parked;
+  u64 *operator[](int index) { return &registers[index * LANES]; }
+};
+
+struct Machine {
+  const Launch &launch;
+  bool wait;
+  const CUfunc_st &function = *launch.function;
+  std::vector<char> shared, params = launch.params;
+  Region recent;
+  int clock_reads = 0;
+
+  char *locate(const Instruction &i, Warp &warp, int lane, size_t bytes) {
+    u64 address = warp[i.address][lane] + i.offset;
+    Space space = i.space;
+    if (space == Space::generic) space = address >> 60 == 1 ? Space::shared : address >> 60 == 2 ? Space::local : Space::global;
+    if (space != Space::global) address = uint32_t(address);
+    if (address % bytes) throw Fault{CUDA_ERROR_MISALIGNED_ADDRESS};
+    auto within = [&](char *base, size_t size) {
+      if (address + bytes > size) throw Fault{CUDA_ERROR_ILLEGAL_ADDRESS};
+      return base + address;
+    };
+    if (space == Space::shared) return within(shared.data(), shared.size());
+    if (space == Space::local) return within(warp.local.data() + lane * function.local_bytes, function.local_bytes);
+    if (space == Space::param) return within(params.data(), params.size());
+    if (address < recent.start || address >= recent.end) recent = region_at(address, function.context);
+    return within(nullptr, recent.end);
+  }
+
+  void access(const Instruction &i, Warp &warp, uint32_t mask) {
+    const size_t size = i.type.bits / 8, count = i.action == Action::store ? i.in.size() : i.to.size();
+    EACH_LANE(mask) {
+      char *memory = locate(i, warp, lane, size * count);
+      for (size_t j = 0; j < count; j++, memory += size) {
+        u64 value = 0;
+        size == 4 ? memcpy(&value, memory, 4) : memcpy(&value, memory, size);
+        if (i.action == Action::load) {
+          warp[i.to[j]][lane] = i.type.widen(value);
+          continue;
+        }
+        u64 fresh = warp[i.in[j]][lane];
+        if (i.action == Action::atomic) fresh = i.compute(i, value, fresh, warp[i.in[1]][lane], 0), warp[i.to[0]][lane] = value;
+        memcpy(memory, &fresh, size);
+      }
+    }
+  }
+
+  void shuffle(const Instruction &i, Warp &warp, uint32_t mask) {
+    u64 values[LANES];
+    std::copy_n(warp[i.in[0]], LANES, values);
+    EACH_LANE(mask) {
+      u64 source = i.compute(i, lane, warp[i.in[1]][lane], warp[i.in[2]][lane], 0);
+      warp[i.to[0]][lane] = values[source];
+      if (i.to.size() > 1) warp[i.to[1]][lane] = source != lane;
+    }
+  }
+
+  void execute(const Instruction &i, Warp &warp, uint32_t mask) {
+    switch (i.action) {
+      case Action::compute: {
+        u64 *to = warp[i.to[0]], *a = warp[i.in[0]], *b = warp[i.in[1]], *c = warp[i.in[2]], *d = warp[i.in[3]];
+        EACH_LANE(mask) to[lane] = i.compute(i, a[lane], b[lane], c[lane], d[lane]);
+        return;
+      }
+      case Action::load:
+      case Action::store:
+      case Action::atomic:
+        return access(i, warp, mask);
+      case Action::shuffle:
+        if (i.compute) shuffle(i, warp, mask);
+        return;
+      case Action::unpack:
+        EACH_LANE(mask) warp[i.to[1]][lane] = (warp[i.to[0]][lane] = warp[i.in[0]][lane]) >> i.type.bits / 2;
+        return;
+      case Action::clock:
+        if (!wait && ++clock_reads > 2) throw Impatient{};
+        EACH_LANE(mask) warp[i.to[0]][lane] = nanoseconds();
+        return;
+      case Action::fault:
+        if (mask) throw Fault{CUresult(i.variant)};
+      default:
+        return;
+    }
+  }
+
+  // stretch runs the lanes that are furthest behind, until they branch or catch up with others.
+  void stretch(Warp &warp) {
+    const uint32_t ready = warp.live & ~warp.waiting, moving = ready & ~warp.parked;
+    size_t pc = SIZE_MAX, others = SIZE_MAX;
+    uint32_t active = 0;
+    EACH_LANE(moving ? moving : ready) pc = std::min(pc, warp.pc[lane]);
+    EACH_LANE(ready) {
+      if (warp.pc[lane] == pc) active |= 1u << lane;
+      if (warp.pc[lane] > pc) others = std::min(others, warp.pc[lane]);
+    }
+    warp.parked &= ~active;
+    for (; pc != others; pc++) {
+      const Instruction &i = function.code[pc];
+      uint32_t mask = i.guard ? 0 : active;
+      if (i.guard) EACH_LANE(active) mask |= ((warp[i.guard][lane] & 1) ^ i.negated) << lane;
+      if (i.action == Action::shuffle && moving & ~active) {
+        warp.parked |= active;
+        break;
+      }
+      if (i.action != Action::branch && i.action != Action::barrier && i.action != Action::exit) {
+        execute(i, warp, mask);
+        continue;
+      }
+      EACH_LANE(active) warp.pc[lane] = i.action == Action::branch && mask >> lane & 1 ? i.target : pc + 1;
+      if (i.action == Action::barrier) warp.waiting |= mask;
+      if (i.action == Action::exit) warp.live &= ~mask;
+      return;
+    }
+    EACH_LANE(active) warp.pc[lane] = pc;
+  }
+
+  static void number(Warp &warp, int first, int lane, u64 index, const unsigned *sizes) {
+    for (int axis = 0; axis < 3; index /= sizes[axis++]) warp[first + axis][lane] = index % sizes[axis];
+  }
+
+  void run() {
+    const unsigned *grid = launch.grid, *block = launch.block;
+    const size_t threads = block[0] * block[1] * block[2], dynamic = (function.shared_bytes + 15) / 16 * 16;
+    std::vector<Warp> warps((threads + LANES - 1) / LANES);
+    for (size_t w = 0; w < warps.size(); w++) {
+      Warp &warp = warps[w];
+      for (u64 value : function.registers) warp.registers.insert(warp.registers.end(), LANES, value);
+      for (int lane = 0; lane < LANES; lane++) {
+        number(warp, TID, lane, w * LANES + lane, block);
+        for (int axis = 0; axis < 3; axis++) warp[NTID + axis][lane] = block[axis], warp[NCTAID + axis][lane] = grid[axis];
+        warp[LANEID][lane] = lane, warp[DYNAMIC_SHARED][lane] = dynamic;
+      }
+    }
+    for (u64 index = 0; index < u64(grid[0]) * grid[1] * grid[2]; index++) {
+      shared.assign(dynamic + launch.shared_bytes, GARBAGE);
+      for (size_t w = 0; w < warps.size(); w++) {
+        Warp &warp = warps[w];
+        warp.live = ~0u >> (LANES - std::min<size_t>(LANES, threads - w * LANES)), warp.parked = 0;
+        warp.local.assign(LANES * function.local_bytes, GARBAGE);
+        std::fill_n(warp.pc, LANES, 0);
+        number(warp, CTAID, 0, index, grid);
+        for (int axis = 0; axis < 3; axis++) std::fill_n(warp[CTAID + axis] + 1, LANES - 1, warp[CTAID + axis][0]);
+      }
+      for (bool more = true; more;) {
+        more = false;
+        for (Warp &warp : warps) {
+          for (warp.waiting = 0; warp.live & ~warp.waiting;) stretch(warp);
+          more |= warp.live != 0;
+        }
+      }
+    }
+  }
+};
+
+}  // namespace
+
+bool run(const Launch &launch, bool wait) {
+  try {
+    Machine{launch, wait}.run();
+    return true;
+  } catch (Impatient) {
+    return false;
+  }
+}
