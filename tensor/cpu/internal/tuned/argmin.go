@@ -63,8 +63,7 @@ func (b *Backend) argminColumns(s *schedule, y []int32, x []float32, r reduction
 		clear(indices)
 		copy(least, x[at.in:])
 		for row := 0; row < at.rows; row += band {
-			elements, rows := at.band(x, row, band, r.inner)
-			b.kernels.ArgminColumns(indices, least, elements, row, rows, r.inner, ahead)
+			b.kernels.ArgminColumns(indices, least, x[at.in+row*r.inner:], row, min(band, at.rows-row), r.inner, ahead)
 		}
 	})
 	leasts = s.perThread(threads, chunk)

@@ -83,9 +83,3 @@ func (b *Backend) overColumns(s *schedule, r reduction, group, chunk int, visit 
 	}))
 	return b.threadsFor(cost * float64(blocks))
 }
-
-// band returns the elements of up to that many of the block's rows.
-func (at block) band(x []float32, row, most, stride int) (elements []float32, rows int) {
-	rows = min(most, at.rows-row)
-	return x[at.in+row*stride:][:(rows-1)*stride+at.width], rows
-}

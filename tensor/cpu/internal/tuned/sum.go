@@ -12,8 +12,9 @@ const (
 	// The groups of its later stages, which the kernels add as trees.
 	rowTree    = 64
 	columnTree = 8
-	// preciseShare is the terms for each partial sum at which a scalar last stage costs nothing.
-	preciseShare = 512
+	// A scalar last stage costs next to nothing once each partial sum stands for
+	// preciseShare terms, and at most preciseLength of them are left.
+	preciseShare, preciseLength = 512, 1024
 )
 
 func (b *Backend) sum(p *tensor.Problem) host.Plan {
@@ -31,16 +32,15 @@ func (b *Backend) addSum(s *schedule, y, x []float32, r reduction) {
 		group = bandRows * (widestChunk / r.inner)
 		stage, later = b.sumNarrow, group
 	}
-	terms := r.length
-	for ; r.length > group; group = later {
+	for terms := r.length; r.length > min(terms/preciseShare, preciseLength); group = later {
+		if r.length <= group {
+			stage(s, y, x, r, r.length)
+			return
+		}
 		groups := ceilDiv(r.length, group)
 		partial := s.floats(r.outer * groups * r.inner)
 		stage(s, partial, x, r, group)
 		x, r.length = partial, groups
-	}
-	if terms < preciseShare*r.length {
-		stage(s, y, x, r, r.length)
-		return
 	}
 	// The last additions make most of the error, and are now few enough to do in float64.
 	s.then(b.spread(len(y), lineLength, float64(r.length), func(start, end, _ int) {
@@ -62,9 +62,13 @@ func (b *Backend) sumRows(s *schedule, y, x []float32, r reduction, group int) {
 
 func (b *Backend) sumColumns(s *schedule, y, x []float32, r reduction, group int) {
 	b.overColumns(s, r, group, b.chunkFor(r, group), func(at block, _ int) {
-		for row := 0; row < at.rows; row += bandRows {
-			elements, rows := at.band(x, row, bandRows, r.inner)
-			b.kernels.SumColumns(y[at.out:][:at.width], elements, rows, r.inner, min(row, 1))
+		// A band's rows lie far apart, so that the next band carries on each of its streams.
+		out, bands := y[at.out:][:at.width], at.rows/bandRows
+		for band := range bands {
+			b.kernels.SumColumns(out, x[at.in+band*r.inner:], bandRows, bands*r.inner, min(band, 1))
+		}
+		if row := bands * bandRows; row < at.rows {
+			b.kernels.SumColumns(out, x[at.in+row*r.inner:], at.rows-row, r.inner, min(bands, 1))
 		}
 	})
 }
