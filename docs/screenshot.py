@@ -26,7 +26,7 @@ WIDTH, HEIGHT, OVERSAMPLE = 12, 24, 2
 W, H = WIDTH * OVERSAMPLE, HEIGHT * OVERSAMPLE
 STROKE = 3
 # The arms of a box-drawing character: left, right, up, down.
-ARMS = {"─": "lr", "│": "ud", "┤": "lud", "┬": "lrd", "┼": "lrud", "╴": "l", "╶": "r"}
+ARMS = {"─": "lr", "│": "ud", "┤": "lud", "┬": "lrd", "┴": "lru", "┼": "lrud", "╴": "l", "╶": "r"}
 CORNERS = {"╭": (1, 1, 180), "╮": (-1, 1, 270), "╯": (-1, -1, 0), "╰": (1, -1, 90)}
 BRAILLE_DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
 

@@ -99,7 +99,7 @@ func WhyNoGPU(devices []tensor.Availability) string {
 		return fmt.Sprintf("No GPU: %s; %s", missing[i].Reason, missing[i].Fix)
 	}
 	if len(ownDevices(devices, tensor.Software)) > 0 {
-		return "No GPU: OpenCL has only the CPU; install your card's driver"
+		return "No GPU: OpenCL is CPU only; install a GPU driver"
 	}
-	return "No GPU: no CUDA or OpenCL driver; install your card's driver"
+	return "No GPU: no CUDA or OpenCL; install a GPU driver"
 }

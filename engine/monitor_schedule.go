@@ -193,6 +193,7 @@ func (m *Monitor) housekeeping() (*entrant, *flight) {
 			return meter, &flight{exchange: meter.ask(worker.Request{Verb: worker.Roof}, m.config), patience: 10 * patience}
 		}
 	}
+	m.wantRoofs = m.searching // a later change must not wait for a roof that nobody asked for
 	return nil, nil
 }
 

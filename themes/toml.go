@@ -2,6 +2,7 @@ package themes
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -98,4 +99,22 @@ func (t *Theme) set(entry tomlfile.Entry) error {
 		*lists[entry.Key] = parsed
 	}
 	return nil
+}
+
+// TOML writes every role, as [Load] reads it.
+func (t Theme) TOML() string {
+	var out strings.Builder
+	colors, lists := t.colors(), t.lists()
+	for _, key := range slices.Sorted(maps.Keys(colors)) {
+		fmt.Fprintf(&out, "%s = %q\n", key, colors[key])
+	}
+	for _, key := range slices.Sorted(maps.Keys(lists)) {
+		var quoted []string
+		for _, color := range *lists[key] {
+			quoted = append(quoted, fmt.Sprintf("%q", color))
+		}
+		fmt.Fprintf(&out, "%s = [%s]\n", key, strings.Join(quoted, ", "))
+	}
+	fmt.Fprintf(&out, "transparent = %t\n", t.Transparent)
+	return out.String()
 }

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -57,7 +58,7 @@ type message struct {
 type app struct {
 	monitor monitor
 	options Options
-	display display
+	display draw.Display
 	pacer   *pacer
 	now     func() time.Time
 
@@ -75,6 +76,7 @@ type app struct {
 	views   []view
 	tab     int
 	dialog  dialog
+	tour    *tour
 	message message
 
 	theme themes.Theme
@@ -94,23 +96,26 @@ type app struct {
 // doneMsg brings the outcome of background work back to the program's goroutine.
 type doneMsg func()
 
-func newApp(m monitor, options Options, d display) *app {
+func newApp(m monitor, options Options, d draw.Display) *app {
 	a := &app{monitor: m, options: options, display: d, pacer: newPacer(), now: time.Now, timeUnits: map[string]units.Unit{}}
 	a.views, a.lastInput = newViews(options), a.now()
 	if run := options.Baseline; run != nil {
 		a.baseline = &baseline{"of " + run.Created.Local().Format("2 Jan 15:04"), run.Results}
 	}
-	a.display.ascii = d.ascii || options.ASCII
+	if session := options.Tuning; session != nil && session.IsDemo() {
+		a.tour = newTour(session)
+	}
+	a.display.ASCII = d.ASCII || options.ASCII
 	if a.themeChosen = options.Theme != nil; a.themeChosen {
 		a.setTheme(*options.Theme)
 	} else {
-		a.setTheme(themes.Default(d.dark))
+		a.setTheme(themes.Default(d.Dark))
 	}
 	return a
 }
 
 func (a *app) setTheme(theme themes.Theme) {
-	a.theme, a.look = theme, draw.NewLook(theme, a.display.profile, a.display.ascii)
+	a.theme, a.look = theme, draw.NewLook(theme, a.display)
 }
 
 // Init implements [tea.Model].
@@ -149,6 +154,9 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (a *app) handle(msg tea.Msg) bool {
 	switch msg := msg.(type) {
 	case frameMsg:
+		if a.tour != nil {
+			a.tour.advance(a)
+		}
 	case doneMsg:
 		msg()
 	case suspendMsg:
@@ -160,19 +168,19 @@ func (a *app) handle(msg tea.Msg) bool {
 			a.setTheme(themes.Default(msg.IsDark()))
 		}
 	case tea.KeyPressMsg:
-		a.noteInput()
-		a.key(msg.Key())
+		if !a.takeOver() || slices.Contains([]string{"q", "ctrl+c", "ctrl+z"}, msg.String()) {
+			a.key(msg.Key())
+		}
 	case tea.PasteMsg:
 		if a.dialog != nil {
 			a.dialog.key(a, tea.Key{Code: tea.KeyExtended, Text: msg.Content})
 		}
 	case tea.MouseClickMsg:
-		if msg.Button == tea.MouseLeft {
-			a.noteInput()
+		if msg.Button == tea.MouseLeft && !a.takeOver() {
 			a.screen.Click(msg.X, msg.Y)
 		}
 	case tea.MouseWheelMsg:
-		a.noteInput()
+		a.takeOver()
 		a.screen.Scroll(msg.X, msg.Y, map[tea.MouseButton]int{tea.MouseWheelUp: -1, tea.MouseWheelDown: 1}[msg.Button])
 	default:
 		return false
@@ -180,12 +188,19 @@ func (a *app) handle(msg tea.Msg) bool {
 	return true
 }
 
-func (a *app) noteInput() { a.lastInput, a.message = a.now(), message{} }
+// takeOver notes the user's input, and reports whether it ended the tour.
+func (a *app) takeOver() bool {
+	touring := a.tour != nil
+	if a.lastInput, a.message, a.tour = a.now(), (message{}), nil; touring {
+		a.say("Over to you: ? lists the keys")
+	}
+	return touring
+}
 
 func (a *app) refresh() {
 	notice := a.live.Notice
 	if a.live = a.monitor.Snapshot(); a.live.Notice != notice && a.live.Notice != "" {
-		a.fail(fmt.Errorf("%s", a.live.Notice))
+		a.fail(errors.New(a.live.Notice))
 	}
 	if a.frozen() {
 		return
@@ -221,13 +236,14 @@ func (a *app) paint() {
 		header, body = body.SplitY(1)
 		a.drawHeader(header)
 	}
-	if c.H >= 6 {
+	if c.H >= 6 && a.tour != nil {
+		body, footer = body.SplitY(-a.tour.rows(c))
+		a.tour.draw(footer)
+	} else if c.H >= 6 {
 		body, footer = body.SplitY(-1)
-	}
-	a.views[a.tab].draw(a, body)
-	if !footer.Empty() {
 		a.drawFooter(footer)
 	}
+	a.views[a.tab].draw(a, body)
 	if a.dialog != nil {
 		c.Dim()
 		c.OnClick(func() { a.dialog = nil })

@@ -60,7 +60,7 @@ func (v *liveView) draw(a *app, c draw.Canvas) {
 	}
 	hues := [layout.Count]int{layout.Figures: 2, layout.Latency: 1, layout.Histogram: 1, layout.Compare: 2, layout.Memory: 3}
 	view, _ := a.selected()
-	needs := layout.Needs{Cases: len(a.snap.Cases), Backends: a.mostReadings(), Memory: len(a.memoryRows(view))}
+	needs := layout.Needs{Cases: len(a.snap.Cases), Backends: a.mostReadings(), Memory: neededRows(a.memoryRows(view))}
 	needs.Compare, needs.CompareExtra = a.compareRows(c.W)
 	if v.shown = layout.Live(c.W, c.H, needs); v.expanded {
 		v.shown = [layout.Count]layout.Rect{}

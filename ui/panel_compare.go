@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/tensor"
@@ -14,8 +15,8 @@ import (
 
 const (
 	transfersLabel = "+ transfers"
-	rateWidth      = 13
-	factorWidth    = 8
+	rateWidth      = 14
+	factorWidth    = 9
 	shareWidth     = 13
 	boundWidth     = 33
 )
@@ -32,12 +33,14 @@ func (a *app) compareRows(width int) (least, extra int) {
 			devices++
 		}
 	}
-	least = a.mostReadings() + devices + 1
+	least = a.mostReadings() + devices
 	if a.snap.NoGPU != "" {
-		least += len(draw.Wrap(a.snap.NoGPU, max(width*7/10-8, 48))) - 1
-		extra++
+		extra = len(draw.Wrap(a.snap.NoGPU, max(width*7/10-8, 48)))
 	}
-	return least, extra + 2*devices
+	if width < 114 {
+		extra += devices // the legend of the split takes two rows
+	}
+	return least, extra + devices
 }
 
 // comparison is the scale that the rows of the panel share.
@@ -68,7 +71,7 @@ func (a *app) comparisonOf(view engine.CaseView, width int) comparison {
 		k.bar -= column
 		return column
 	}
-	k.rate, k.factor = take(rateWidth, 10), take(factorWidth, 14)
+	k.rate, k.factor = take(rateWidth, 8), take(factorWidth, 14)
 	if k.roof = take(boundWidth, 36); k.roof == 0 {
 		k.roof = take(shareWidth, 16)
 	}
@@ -99,9 +102,6 @@ func (a *app) drawCompare(p panel) {
 	if a.logScale {
 		box.Title = append(box.Title, l.Muted.Of(" log"))
 	}
-	c := p.frame(box)
-	p.OnScroll(a.moveBackend)
-
 	rows := len(view.Readings)
 	for _, r := range view.Readings {
 		if onDevice(r) {
@@ -109,7 +109,13 @@ func (a *app) drawCompare(p panel) {
 		}
 	}
 	devices := rows - len(view.Readings)
-	words := a.closingWords(view, c.W, c.H-rows)
+	// The last line goes in the bottom edge, which saves a row.
+	words := a.closingWords(view, p.W-4, p.H-1-rows)
+	if len(words) > 0 {
+		box.Foot, words = words[len(words)-1], words[:len(words)-1]
+	}
+	c := p.frame(box)
+	p.OnScroll(a.moveBackend)
 	c, foot := c.SplitY(max(c.H-len(words), 1))
 	for y, line := range words {
 		foot.Print(0, y, line...)
@@ -174,7 +180,12 @@ func (a *app) closingWords(view engine.CaseView, width, room int) (lines [][]dra
 	case a.snap.Searching:
 		lines = append(lines, []draw.Span{l.Muted.Of("Looking for GPUs…")})
 	case a.snap.NoGPU != "" && (!comparedGPU || room > 1):
-		for _, line := range draw.Wrap(a.snap.NoGPU, width) {
+		wrapped := draw.Wrap(a.snap.NoGPU, width)
+		if len(wrapped) > room {
+			last := max(room-1, 0)
+			wrapped = append(wrapped[:last], strings.Join(wrapped[last:], " "))
+		}
+		for _, line := range wrapped {
 			lines = append(lines, []draw.Span{l.Muted.Of(line)})
 		}
 	}

@@ -89,13 +89,18 @@ func (a *app) drawLatencyRow(row draw.Canvas, r engine.Reading, k latencyColumns
 		return
 	}
 	unit, sparkWidth := a.unitFor(r), k.each-k.change-valueWidth-2
-	series := chart.Buckets(r, a.stretch(), sparkWidth)
+	// Blocks have more levels in one row, and braille has more columns.
+	sparkline, perColumn := draw.Canvas.Sparkline, 1
+	if row.H > 1 {
+		sparkline, perColumn = draw.Canvas.Area, 2
+	}
+	series := chart.Buckets(r, a.stretch(), perColumn*sparkWidth)
 	changes := a.baseline.changes(l, r.Result)
 	for i, style := range chart.PercentileStyles(l) {
 		end := k.valueEnd(i)
 		row.PrintRight(end, y, l.Text.Of(unit.Time(percentiles(r.Latency)[i])))
 		if sparkWidth >= 3 {
-			row.Sub(end-valueWidth-sparkWidth, 0, sparkWidth, row.H).Sparkline(series.Percentiles[i], l.Glow(style))
+			sparkline(row.Sub(end-valueWidth-sparkWidth, 0, sparkWidth, row.H), series.Percentiles[i], l.Glow(style))
 		}
 		if k.change > 0 {
 			row.PrintRight(end+k.change, y, changes[i])

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"math/bits"
 	"strings"
 
 	"github.com/tensortop/tensortop/engine"
@@ -24,7 +25,8 @@ type memoryRow struct {
 func (a *app) memoryRows(view engine.CaseView) (rows []memoryRow) {
 	if r, ok := a.reading(); ok {
 		b, _ := a.backendView(r.Backend)
-		scale := max(b.Allocated, b.Reserved, b.Peak)
+		// A power of two, so that the gauges keep their scale as cases come and go.
+		scale := int64(1) << bits.Len64(uint64(max(b.Allocated, b.Reserved, b.Peak)))
 		rows = append(rows,
 			memoryRow{label: "this case", used: view.Case.Footprint(), total: scale, spare: true},
 			memoryRow{label: "allocated", used: b.Allocated, total: scale},
@@ -83,33 +85,21 @@ func (a *app) drawMemory(p panel) {
 	}
 	c := p.frame(box)
 	rows := fitMemoryRows(a.memoryRows(view), c.H)
-	figures := 9
-	if c.W >= 44 {
-		figures = 21
-	}
 	for y, row := range rows {
 		if row.label == "" {
 			c.PrintRight(c.W, y, row.words...)
 			continue
 		}
-		label, rest := c.Row(y).SplitX(10)
-		label.Print(0, 0, l.Muted.Of(row.label))
-		gauge, figure := rest.SplitX(-figures)
-		used, total := l.Text.Of(text.Bytes(row.used)), l.Muted.Of(" of "+text.Bytes(row.total))
-		switch {
-		case row.whole && figures > 9:
-			figure.Print(9, 0, total)
-		case row.whole && rest.W >= 14 && (row.label != "host" || rest.W >= 26):
-			// A card's total matters more than its gauge.
-			both := []draw.Span{used, l.Muted.Of("/" + text.Bytes(row.total))}
-			if draw.Width(both...) > rest.W {
-				rest = c.Sub(draw.TextWidth(row.label)+1, y, c.W, 1)
-			}
-			rest.Sub(0, 0, rest.PrintRight(rest.W, 0, both...)-1, 1).Gauge(float64(row.used)/float64(max(row.total, 1)), l.Gauge)
-			continue
+		figure := []draw.Span{l.Text.Of(fmt.Sprintf("%8s", text.Bytes(row.used)))}
+		if row.whole {
+			figure = []draw.Span{l.Text.Of(text.Bytes(row.used)), l.Muted.Of("/" + text.Bytes(row.total))}
 		}
-		gauge.Gauge(float64(row.used)/float64(max(row.total, 1)), l.Gauge)
-		figure.PrintRight(9, 0, used)
+		end := c.PrintRight(c.W, y, figure...) - 1
+		start := c.Sub(0, y, end, 1).Print(0, 0, l.Muted.Of(row.label)) + 1
+		if end >= 14 {
+			start = max(start, 10)
+		}
+		c.Sub(start, y, end-start, 1).Gauge(float64(row.used)/float64(max(row.total, 1)), l.Gauge)
 	}
 }
 
@@ -122,4 +112,13 @@ func fitMemoryRows(rows []memoryRow, room int) []memoryRow {
 		}
 	}
 	return kept[max(len(kept)-room, 0):]
+}
+
+func neededRows(rows []memoryRow) (needed int) {
+	for _, row := range rows {
+		if !row.spare {
+			needed++
+		}
+	}
+	return needed
 }

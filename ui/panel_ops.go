@@ -77,6 +77,6 @@ func (a *app) drawOp(row draw.Canvas, view engine.CaseView, backend string, name
 		row.PrintRight(row.W, 0, whyNoTime(l, r).Style.Of(string(r.Status)))
 	}
 	if offered && !spark.Empty() {
-		spark.Sparkline(chart.Buckets(r, a.stretch(), spark.W).Percentiles[0], l.Glow(a.backendStyle(backend)))
+		spark.Area(chart.Buckets(r, a.stretch(), 2*spark.W).Percentiles[0], l.Glow(a.backendStyle(backend)))
 	}
 }

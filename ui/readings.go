@@ -128,18 +128,18 @@ func whyNoTime(l *draw.Look, r engine.Reading) draw.Span {
 	return l.Muted.Of(r.Stage + "…")
 }
 
-// rate is FLOPs for a matmul, and bytes for what memory usually limits.
+// rate is FLOPs for a matmul, and bytes for what memory usually limits. It is
+// taken at the p50, as is the share of the roof, since those are what it stands beside.
 func rate(view engine.CaseView, r engine.Reading) string {
-	switch t, family := r.Throughput, view.Case.Op.Family; {
-	case t == nil:
+	switch c, t := view.Case, r.Throughput; {
+	case t == nil || r.Latency.P50MS <= 0:
 		return ""
-	case t.GFLOPS != nil && (family == tensor.Matmul || family == tensor.Custom):
-		return units.FLOPS(*t.GFLOPS)
+	case t.GFLOPS != nil && (c.Op.Family == tensor.Matmul || c.Op.Family == tensor.Custom):
+		return units.FLOPS(c.FLOPs / r.Latency.P50MS / 1e6)
 	case t.GBPerSec != nil:
-		return units.Bandwidth(*t.GBPerSec)
-	default:
-		return units.Count(t.SamplesPerSec) + "/s"
+		return units.Bandwidth(float64(c.Traffic()) / r.Latency.P50MS / 1e6)
 	}
+	return units.Count(1000/r.Latency.P50MS) + " calls/s"
 }
 
 // roofWords says where a reading stands under its roof, or "" if that is not known.

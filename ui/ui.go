@@ -18,6 +18,7 @@ import (
 	"github.com/tensortop/tensortop/engine/suites"
 	"github.com/tensortop/tensortop/engine/tuning"
 	"github.com/tensortop/tensortop/themes"
+	"github.com/tensortop/tensortop/ui/internal/draw"
 )
 
 // ErrNoTerminal says that standard output cannot show a dashboard.
@@ -58,8 +59,8 @@ func Run(ctx context.Context, monitor *engine.Monitor, options Options) error {
 	defer cancel()
 
 	out := &terminal{File: os.Stdout}
-	a := newApp(monitor, options, describeTerminal(os.Stdout, os.Environ()))
-	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithOutput(out), tea.WithColorProfile(a.display.profile),
+	a := newApp(monitor, options, draw.Detect(os.Stdout, os.Environ()))
+	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithOutput(out), tea.WithColorProfile(a.display.Profile),
 		tea.WithFPS(flushesPerSecond), tea.WithoutSignalHandler())
 
 	panicked := make(chan any, 1)

@@ -19,13 +19,18 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-// suiteLibrary holds the built-in suites, and those in the user's config folder.
-func suiteLibrary() suites.Library {
+// configFolder holds the user's config file, suites and themes.
+func configFolder() string {
 	home := os.Getenv("XDG_CONFIG_HOME")
 	if !filepath.IsAbs(home) {
 		home = xdg.ConfigHome
 	}
-	return suites.Library{Dir: filepath.Join(home, "tensortop", "suites")}
+	return filepath.Join(home, "tensortop")
+}
+
+// suiteLibrary holds the built-in suites, and those in the user's config folder.
+func suiteLibrary() suites.Library {
+	return suites.Library{Dir: filepath.Join(configFolder(), "suites")}
 }
 
 // readCases reads CASE and SUITE arguments, in order, each case once.

@@ -39,6 +39,8 @@ func (a *app) commands() []*cobra.Command {
 		a.showCommand(),
 		a.devicesCommand(),
 		a.opsCommand(),
+		a.themesCommand(),
+		a.demoCommand(),
 	}
 }
 

@@ -50,7 +50,7 @@ func completeExtension(extension string) cobra.CompletionFunc {
 // addCompletion finishes what cobra's own command starts, for the flags of every command.
 func addCompletion(root *cobra.Command) {
 	byFlag := map[string]cobra.CompletionFunc{
-		"backend": completeBackends, "baseline": completeRuns, "input": completeExtension("npy"), "output": completeExtension("npy"),
+		"backend": completeBackends, "baseline": completeRuns, "theme": completeThemes, "input": completeExtension("npy"), "output": completeExtension("npy"),
 	}
 	for _, cmd := range append(root.Commands(), root) {
 		for name, complete := range byFlag {

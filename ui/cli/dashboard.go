@@ -3,15 +3,18 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/runs"
+	"github.com/tensortop/tensortop/engine/tuning"
 	"github.com/tensortop/tensortop/ui"
 )
 
 // firstCases are light, and one of each family.
-var firstCases = []string{"matmul:256", "gelu:1e6", "reduce-sum-1:256x128x32", "reduce-argmin-1:256x128x32", "rand-normal:512x512", "softmax:512x512"}
+var firstCases = []string{"matmul:256", "gelu:1e6", "softmax:512x512", "reduce-sum-1:1024x512", "reduce-argmin-1:1024x512", "rand-normal:512x512"}
 
 func (a *app) rootCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -19,47 +22,116 @@ func (a *app) rootCommand() *cobra.Command {
 		Short: "A live terminal profiler for tensor operations",
 		Args:  cobra.ArbitraryArgs,
 	}
-	options, look := runFlags(cmd), dashboardFlags(cmd)
+	options, look, settings := runFlags(cmd), dashboardFlags(cmd), a.configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !a.hasDashboard() || asksForReport(cmd) {
-			return a.run(cmd.Context(), args, options)
+		if len(args) == 0 {
+			args = settings.cases
 		}
 		uiOptions, err := look.options()
 		if err != nil {
 			return err
 		}
+		if !a.hasDashboard() || asksForReport(cmd) {
+			if uiOptions.Baseline != nil {
+				a.say("note: only the dashboard draws --baseline; tensortop compare sets two saved runs side by side")
+			}
+			return a.run(cmd.Context(), args, options)
+		}
+		if len(args) == 0 {
+			args = casesOf(uiOptions.Baseline)
+		}
 		if len(args) == 0 {
 			args = firstCases
 		}
-		cases, err := readCases(args)
+		uiOptions.Label = options.label
+		return monitored(args, *options.config, func(monitor *engine.Monitor) error {
+			return showDashboard(cmd.Context(), monitor, uiOptions)
+		})
+	}
+	return cmd
+}
+
+// casesOf lists those of a run's cases that can be measured again here. The run may be nil.
+func casesOf(run *runs.Run) (args []string) {
+	if run == nil {
+		return nil
+	}
+	for _, r := range run.Results {
+		if cases, err := readCases([]string{r.Case()}); err == nil && len(cases) == 1 && engine.Fits(cases[0]) == nil {
+			args = append(args, r.Case())
+		}
+	}
+	return args
+}
+
+func monitored(args []string, config engine.Config, show func(*engine.Monitor) error) error {
+	cases, err := readCases(args)
+	if err != nil {
+		return err
+	}
+	monitor, err := engine.NewMonitor(cases, config)
+	if err != nil {
+		return err
+	}
+	defer monitor.Close()
+	return show(monitor)
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Take a captioned tour of the dashboard",
+		Long: `A looping tour of the views, on real measurements of this machine. It ends with
+a matmul being tuned step by step, which needs no compiler. Any key takes over.`,
+		Example: "  tensortop demo\n  tensortop demo --theme neon",
+		Args:    cobra.NoArgs,
+	}
+	config, look := samplingFlags(cmd, "backend", "threads", "window"), lookFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options, err := look.options()
 		if err != nil {
 			return err
 		}
-		monitor, err := engine.NewMonitor(cases, *options.config)
-		if err != nil {
-			return err
+		if !a.hasDashboard() {
+			return fmt.Errorf("%w; tensortop run prints figures instead", ui.ErrNoTerminal)
 		}
-		defer monitor.Close()
-		return showDashboard(cmd.Context(), monitor, uiOptions)
+		return monitored(firstCases, *config, func(monitor *engine.Monitor) error {
+			options.Tuning = tuning.Demo(monitor)
+			defer options.Tuning.Close()
+			return showDashboard(cmd.Context(), monitor, options)
+		})
 	}
 	return cmd
 }
 
 func (a *app) hasDashboard() bool { return isTerminal(a.stdout) && ui.Available() }
 
-// dashboardLook is what the flags of every command with a dashboard set.
+// dashboardLook is what the flags of a command with a dashboard set.
 type dashboardLook struct {
-	ascii bool
+	theme, baseline string
+	ascii           bool
 }
 
-func dashboardFlags(cmd *cobra.Command) *dashboardLook {
+// lookFlags are those of the dashboard's flags that the config file can set too.
+func lookFlags(cmd *cobra.Command) *dashboardLook {
 	look := &dashboardLook{}
+	cmd.Flags().StringVar(&look.theme, "theme", followTerminal, "a theme's `name` or file")
 	cmd.Flags().BoolVar(&look.ascii, "ascii", false, "draw the dashboard with ASCII alone")
 	return look
 }
 
-func (look *dashboardLook) options() (ui.Options, error) {
-	return ui.Options{ASCII: look.ascii, Suites: suiteLibrary()}, nil
+func dashboardFlags(cmd *cobra.Command) *dashboardLook {
+	look := lookFlags(cmd)
+	cmd.Flags().StringVar(&look.baseline, "baseline", "", "draw this saved `run` as the dashboard's baseline")
+	return look
+}
+
+func (look *dashboardLook) options() (options ui.Options, err error) {
+	options = ui.Options{ASCII: look.ascii, Suites: suiteLibrary(), ThemeFolders: themeFolders()}
+	if options.Theme, err = findTheme(look.theme); err == nil && look.baseline != "" {
+		options.Baseline, err = runs.DefaultStore().Load(look.baseline)
+	}
+	return options, err
 }
 
 // showDashboard gives the end of the dashboard its exit code.

@@ -99,7 +99,7 @@ func (h History) drawLines(plot, ends draw.Canvas, series Series, axis Axis) {
 	var rows [3][]float64
 	for i, values := range slices.Backward(series.Percentiles[:]) {
 		rows[i] = levels(values, axis, plot.H)
-		glow(plot, rows[i], styles[i], [3]float64{0.30, 0.15, 0.09}[i])
+		glow(plot, rows[i], styles[i], [3]float64{0.34, 0.24, 0.17}[i])
 		line(plot, rows[i], styles[i])
 	}
 	// Each line is named at its end, nudged apart where they meet.
@@ -115,11 +115,15 @@ func (h History) drawLines(plot, ends draw.Canvas, series Series, axis Axis) {
 // glow tints what lies under a line, fading towards the bottom.
 func glow(plot draw.Canvas, levels []float64, style draw.Style, strength float64) {
 	_, top := bounds(levels)
-	for level := 0.0; level < top; level++ {
-		tint := plot.Look.Tint(style, strength*(0.2+0.8*(level+1)/top))
+	for level := 0.0; level <= top; level++ {
+		share := strength * (0.15 + 0.85*(level+1)/(top+1))
+		// A line runs through the middle of its own cell, which gets half the tint.
+		under, through := plot.Look.Tint(style, share), plot.Look.Tint(style, share/2)
 		for x, v := range levels {
-			if level < v {
-				plot.Sub(x, plot.H-1-int(level), 1, 1).Shade(tint)
+			if cell := plot.Sub(x, plot.H-1-int(level), 1, 1); level < v {
+				cell.Shade(under)
+			} else if level == v {
+				cell.Shade(through)
 			}
 		}
 	}

@@ -39,10 +39,23 @@ func line(c draw.Canvas, levels []float64, style draw.Style) {
 		x := -graphMargin
 		for _, glyph := range row {
 			if glyph != ' ' {
-				c.Set(x, y, glyph, style)
+				c.Set(x, y, joined(glyph, c.Char(x, y)), style)
 			}
 			x++
 		}
 		y++
 	}
+}
+
+// joined keeps a line from ending in mid-air where another runs over its corner.
+func joined(glyph, under rune) rune {
+	switch {
+	case glyph != '─':
+		return glyph
+	case under == '╰' || under == '╯' || under == '┴':
+		return '┴'
+	case under == '╭' || under == '╮' || under == '┬':
+		return '┬'
+	}
+	return glyph
 }

@@ -45,7 +45,7 @@ func (p *Plot) Tick(value float64, label string) {
 	start := max(min(labelWidth+x-width/2, p.below.W-width), 0)
 	p.below.Set(labelWidth+x, 0, '┬', p.Look.Faint)
 	for at := max(start-1, 0); at <= min(start+width, p.below.W-1); at++ {
-		if !p.below.Blank(at, 1) {
+		if p.below.Char(at, 1) != ' ' {
 			return
 		}
 	}

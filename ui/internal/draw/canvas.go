@@ -73,8 +73,13 @@ func (c Canvas) Set(x, y int, char rune, style Style) {
 	row[at] = cell{char, style}
 }
 
-// Blank reports whether a cell is inside the canvas and holds a space.
-func (c Canvas) Blank(x, y int) bool { return c.holds(x, y) && c.row(y)[c.x+x].char == ' ' }
+// Char returns what a cell holds, or 0 outside the canvas.
+func (c Canvas) Char(x, y int) rune {
+	if !c.holds(x, y) {
+		return 0
+	}
+	return c.row(y)[c.x+x].char
+}
 
 // Fill sets every cell.
 func (c Canvas) Fill(char rune, style Style) {

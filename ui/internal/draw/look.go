@@ -67,9 +67,9 @@ type Look struct {
 
 // NewLook fits a theme to a terminal. With sixteen colours it uses the
 // terminal's own, which suit its background whatever that is.
-func NewLook(t themes.Theme, profile colorprofile.Profile, ascii bool) *Look {
-	if profile < colorprofile.ANSI256 {
-		return basicLook(profile == colorprofile.ANSI, ascii)
+func NewLook(t themes.Theme, d Display) *Look {
+	if d.Profile < colorprofile.ANSI256 {
+		return basicLook(d.Profile == colorprofile.ANSI, d.ASCII)
 	}
 	ink := func(c themes.Color) Style { return Style{FG: rgb(c)} }
 	inks := func(colors []themes.Color) (styles []Style) {
@@ -81,7 +81,7 @@ func NewLook(t themes.Theme, profile colorprofile.Profile, ascii bool) *Look {
 	l := &Look{
 		Text: ink(t.Text), Muted: ink(t.Muted), Faint: ink(t.Faint), Title: ink(t.Title).Bold(), Accent: ink(t.Accent),
 		Good: ink(t.Good), Warning: ink(t.Warning), Bad: ink(t.Bad), P50: ink(t.P50), P95: ink(t.P95), P99: ink(t.P99),
-		Selection: rgb(t.Selection), ASCII: ascii, page: rgb(t.Background), trueColor: profile == colorprofile.TrueColor,
+		Selection: rgb(t.Selection), ASCII: d.ASCII, page: rgb(t.Background), trueColor: d.Profile == colorprofile.TrueColor,
 		borders: inks(t.Borders), series: inks(t.Series), gauge: inks(t.Gauge),
 	}
 	if !t.Transparent {

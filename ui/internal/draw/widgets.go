@@ -105,15 +105,9 @@ const leastRange = 0.25
 // Sparkline draws the last values as columns that end at the right edge. NaN is a gap.
 func (c Canvas) Sparkline(values []float64, ramp Ramp) {
 	values = values[max(len(values)-c.W, 0):]
-	low, high := math.Inf(1), 0.0
-	for _, v := range values {
-		if !math.IsNaN(v) {
-			low, high = min(low, v), max(high, v)
-		}
-	}
-	span := max(high-low, leastRange*high, math.SmallestNonzeroFloat64)
+	low, span := rangeOf(values)
 	// The top eighth stays clear, so that sparklines on neighbouring rows do not touch.
-	floor, ceiling := 0.2, 1-1/float64(8*max(c.H, 1))
+	floor, ceiling := 0.15, 1-1/float64(8*max(c.H, 1))
 	for i, v := range values {
 		x := c.W - len(values) + i
 		if math.IsNaN(v) {
@@ -121,6 +115,48 @@ func (c Canvas) Sparkline(values []float64, ramp Ramp) {
 		}
 		c.Column(x, floor+(ceiling-floor)*(v-low)/span, ramp)
 	}
+}
+
+// Area is a sparkline in braille, which is finer: it takes two values to a column.
+func (c Canvas) Area(values []float64, ramp Ramp) {
+	if c.Look.ASCII {
+		var peaks []float64
+		for pair := range slices.Chunk(values, 2) {
+			peaks = append(peaks, slices.Max(pair))
+		}
+		c.Sparkline(peaks, ramp)
+		return
+	}
+	low, span := rangeOf(values)
+	dots := 4*c.H - min(c.H-1, 1)
+	height := func(i int) int {
+		if i += len(values) - 2*c.W; i < 0 || math.IsNaN(values[i]) {
+			return 0
+		}
+		return 1 + int(math.Round(float64(dots-1)*(0.15+0.85*unit((values[i]-low)/span))))
+	}
+	for x := range c.W {
+		left, right := height(2*x), height(2*x+1)
+		if left+right == 0 {
+			c.Set(x, c.H-1, '⣀', c.Look.Faint)
+		}
+		for row := 0; 4*row < max(left, right); row++ {
+			filled := func(height int) int { return min(max(height-4*row, 0), 4) }
+			char := []rune("⠀⡀⡄⡆⡇")[filled(left)] | []rune("⠀⢀⢠⢰⢸")[filled(right)]
+			c.Set(x, c.H-1-row, char, ramp(float64(min(max(left, right), 4*row+4))/float64(dots)))
+		}
+	}
+}
+
+// rangeOf returns the foot of a sparkline's scale, and its span.
+func rangeOf(values []float64) (low, span float64) {
+	low, high := math.Inf(1), 0.0
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			low, high = min(low, v), max(high, v)
+		}
+	}
+	return low, max(high-low, leastRange*high, math.SmallestNonzeroFloat64)
 }
 
 // Histogram draws a column for each count from the left edge, in the ramp that rampOf gives its bin.

@@ -34,9 +34,9 @@ const (
 	leastChartWidth, leastChartHeight = 30, 5
 	widthForOps, widthForMemory       = 64, 76
 	widthForHistogram                 = 110
-	figuresHeight, tallFigures        = 8, 12
+	figuresHeight, tallFigures        = 7, 12
 	// The chart gets this many rows before any lower panel gets more than it needs.
-	goodChartHeight, tallChartHeight = 14, 22
+	goodChartHeight, tallChartHeight = 14, 24
 )
 
 // Live places the panels without gaps or overlaps. As room runs out it leaves
@@ -94,6 +94,9 @@ func placeTop(rects *[Count]Rect, width, height, cases int) {
 	ops := rects[Ops]
 	if list := min(max(cases, 3), 6) + frame; height >= list+figuresHeight && ops.W >= 34 {
 		figures := min(max(height-max(cases, 3)-frame, figuresHeight), tallFigures)
+		if twoRows := 2*cases + frame; height-twoRows >= figuresHeight+1 {
+			figures = min(height-twoRows, tallFigures)
+		}
 		rects[Ops].H -= figures
 		rects[Figures] = Rect{0, height - figures, ops.W, figures}
 	}

@@ -65,6 +65,9 @@ func (u Unit) Keep(ms float64) Unit {
 
 // Time writes a time in this unit, unless it would then be wider than [TimeWidth].
 func (u Unit) Time(ms float64) string {
+	if ms == 0 {
+		return "0"
+	}
 	if !(ms >= 0.9995*u.MS && ms < 9995*u.MS) {
 		u = UnitOf(ms)
 	}
