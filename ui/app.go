@@ -99,6 +99,9 @@ type doneMsg func()
 func newApp(m monitor, options Options, d draw.Display) *app {
 	a := &app{monitor: m, options: options, display: d, pacer: newPacer(), now: time.Now, timeUnits: map[string]units.Unit{}}
 	a.views, a.lastInput = newViews(options), a.now()
+	if options.Tuning != nil {
+		a.tab = tuningTab
+	}
 	if run := options.Baseline; run != nil {
 		a.baseline = &baseline{"of " + run.Created.Local().Format("2 Jan 15:04"), run.Results}
 	}
@@ -206,6 +209,7 @@ func (a *app) refresh() {
 		return
 	}
 	a.snap = a.live
+	a.views[tuningTab].(*tuningView).poll(a)
 	if f, ok := a.views[a.tab].(follower); ok {
 		f.follow(a)
 	}

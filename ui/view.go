@@ -32,12 +32,12 @@ const (
 	tuningTab
 )
 
-func newViews(Options) []view {
+func newViews(options Options) []view {
 	return []view{
 		liveTab:     newLiveView(),
 		sweepTab:    &sweepView{},
 		rooflineTab: &rooflineView{},
-		tuningTab:   &liveView{},
+		tuningTab:   newTuningView(options.Tuning),
 	}
 }
 

@@ -142,7 +142,11 @@ func (a *attempt) contest(ctx context.Context) error {
 	})
 	for err == nil && !a.finished() {
 		a.promote()
-		err = a.onFloor(ctx, laterWait, func() error { return a.round(ctx) })
+		wait := laterWait
+		if len(a.told) < len(a.races) {
+			wait = firstWait
+		}
+		err = a.onFloor(ctx, wait, func() error { return a.round(ctx) })
 	}
 	if err != nil {
 		return err
