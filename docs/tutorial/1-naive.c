@@ -1,0 +1,12 @@
+// tensortop: op matmul
+// tensortop: shape 256
+
+void run(const float *a, const float *b, float *c, int m, int k, int n) {
+    for (int i = 0; i < m; i++) {
+        for (int j = 0; j < n; j++) {
+            float sum = 0;
+            for (int p = 0; p < k; p++) sum += a[i * k + p] * b[p * n + j];
+            c[i * n + j] = sum;
+        }
+    }
+}
