@@ -19,7 +19,7 @@ var bannerFont = map[rune]string{
 	'0': "### #.# #.# #.# ###", '1': ".#. ##. .#. .#. ###", '2': "### ..# ### #.. ###", '3': "### ..# ### ..# ###",
 	'4': "#.# #.# ### ..# ..#", '5': "### #.. ### ..# ###", '6': "### #.. ### #.# ###", '7': "### ..# ..# ..# ..#",
 	'8': "### #.# ### #.# ###", '9': "### #.# ### ..# ###", '.': ". . . . #",
-	'×': "... ... #.# .#. #.#", '%': "#...# ...#. ..#.. .#... #...#",
+	'×': "... ... #.# .#. #.#", '%': "#.# ..# .#. #.. #.#", '+': "... .#. ### .#. ...", '-': "... ... ### ... ...",
 }
 
 // banner writes large letters. A pixel is scale columns by scale half rows.
@@ -34,8 +34,7 @@ func (b banner) width(s string) (width int) {
 	return width
 }
 
-// draw returns the column after the text.
-func (b banner) draw(c draw.Canvas, x int, s string, style draw.Style) int {
+func (b banner) draw(c draw.Canvas, x int, s string, style draw.Style) {
 	glow := c.Look.Glow(style)
 	// The spare half row of an odd height goes on top, so that the letters stand on a row's foot.
 	lift := bannerPixels * b.scale % 2
@@ -54,28 +53,30 @@ func (b banner) draw(c draw.Canvas, x int, s string, style draw.Style) int {
 		}
 		x += b.width(string(char))
 	}
-	return x
 }
 
-// drawOutcome writes the word and its figure as large as they fit in that many
-// columns, and returns the columns and rows that it took.
+// drawOutcome writes the word, and then its figure, as large as they fit in
+// that many columns. It returns the columns and rows that it took.
 func drawOutcome(c draw.Canvas, o outcome, room int) (width, rows int) {
-	figure, unit := o.figure, " "+o.unit
-	if o.unit == "×" || o.unit == "%" {
+	l, figure, unit := c.Look, o.figure, " "+o.unit
+	if o.unit == "×" || o.unit == "%" || o.unit == "" {
 		figure, unit = figure+o.unit, ""
 	}
-	for _, b := range []banner{{2}, {1}} {
-		gap := 3 * b.scale
-		// Half blocks have no ASCII twin.
-		if c.Look.ASCII && b.scale == 1 || b.rows() > c.H || b.width(o.word+figure)+gap+len(unit) > room {
+	// A figure of scale 0 is plain text.
+	for _, sizes := range [][2]banner{{{2}, {2}}, {{2}, {1}}, {{1}, {1}}, {{1}, {0}}} {
+		word, number := sizes[0], sizes[1]
+		large, small := figure, unit
+		if l.ASCII && number.scale == 1 || number.scale == 0 {
+			large, small = "", figure+unit // half blocks have no ASCII twin
+		}
+		start := word.width(o.word) + 2*word.scale
+		end := start + max(number.width(large)-number.scale, 0)
+		if l.ASCII && word.scale == 1 || word.rows() > c.H || end+draw.TextWidth(small) > room {
 			continue
 		}
-		x := b.draw(c, 0, o.word, o.style)
-		if figure != "" {
-			x = b.draw(c, x+gap, figure, c.Look.Title)
-			x = c.Print(x-b.scale, b.rows()-1, c.Look.Title.Of(unit))
-		}
-		return x, b.rows()
+		word.draw(c, 0, o.word, o.style)
+		number.draw(c.Sub(0, word.rows()-number.rows(), c.W, c.H), start, large, l.Title)
+		return c.Print(end, word.rows()-1, l.Title.Of(small)), word.rows()
 	}
-	return c.Print(0, 0, c.Look.Badge(o.style).Of(" "+strings.ToUpper(o.word)+" "), c.Look.Title.Of(strings.TrimRight(" "+figure+unit, " "))), 1
+	return c.Print(0, 0, l.Badge(o.style).Of(" "+strings.ToUpper(o.word)+" "), l.Title.Of(" "+figure+unit)), 1
 }

@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,21 +12,18 @@ import (
 	"github.com/tensortop/tensortop/ui/internal/draw"
 )
 
+const (
+	leastCodeWidth  = 12
+	longestCodeLine = 1 << 10
+)
+
 // codeToken finds comments, keywords and numbers, in that order, in C, its kin and Go.
 var codeToken = regexp.MustCompile(`(//.*|/\*.*)|(#\s*\w+|\b(?:for|while|if|else|return|void|const|static|inline|restrict|float|double|int|unsigned|template|func|range|var|float32|__kernel|__global|__local|__global__|__shared__)\b)|(\b\d[\w.]*)`)
 
 func (s scene) drawDiff(p panel) {
 	l, version := p.Look, s.version
 	if known := s.diff.of; known.Number != version.Number || known.Against != version.Against || !known.Saved.Equal(version.Saved) {
-		s.diff.of, s.diff.lines = version, s.session.Diff(version.Number)
-		// The lines before the first change are only there for those who scroll back.
-		s.diffScroll = 0
-		for i, line := range s.diff.lines {
-			if line.Kind == tuning.Added || line.Kind == tuning.Removed {
-				s.diffScroll = i - p.H/8
-				break
-			}
-		}
+		s.diff.of, s.diff.lines, s.diff.width = version, s.session.Diff(version.Number), 0
 	}
 	lines := s.diff.lines
 	counts, widest := map[tuning.LineKind]int{}, 0
@@ -44,7 +42,41 @@ func (s scene) drawDiff(p panel) {
 		return
 	}
 	gutter := len(strconv.Itoa(widest)) + 1
-	drawScrolled(c, len(lines), &s.diffScroll, func(row draw.Canvas, i int) { drawDiffLine(row, lines[i], gutter) })
+	if width := max(c.W-gutter-4, leastCodeWidth); width != s.diff.width {
+		s.diff.rows, s.diff.width = fold(lines, width), width
+		// The lines before the first change are only there for those who scroll back.
+		s.diffScroll = slices.IndexFunc(s.diff.rows, func(row diffRow) bool { return row.Kind == tuning.Added || row.Kind == tuning.Removed }) - c.H/5
+	}
+	drawScrolled(p, c, len(s.diff.rows), &s.diffScroll, func(row draw.Canvas, i int) { s.diff.rows[i].draw(row, gutter) })
+}
+
+// diffRow is a line of a diff, or the rest of a changed one that was too long.
+type diffRow struct {
+	tuning.Line
+	continued bool
+}
+
+// fold halves the indentation if lines are too long, and breaks changed ones that still are.
+func fold(lines []tuning.Line, width int) (rows []diffRow) {
+	expand := strings.NewReplacer("\t", "    ").Replace
+	cramped := slices.ContainsFunc(lines, func(line tuning.Line) bool { return len(expand(line.Text)) > width })
+	for _, line := range lines {
+		whole := expand(line.Text[:min(len(line.Text), longestCodeLine)])
+		code := strings.TrimLeft(whole, " ")
+		indent := len(whole) - len(code)
+		if cramped {
+			indent = min(indent/2, width/3)
+		}
+		parts := []string{code}
+		if changed := line.Kind == tuning.Added || line.Kind == tuning.Removed; changed && indent+len(code) > width {
+			parts = draw.Wrap(code, width-indent-2)
+		}
+		for i, part := range parts {
+			line.Text = strings.Repeat(" ", indent+2*min(i, 1)) + part
+			rows = append(rows, diffRow{line, i > 0})
+		}
+	}
+	return rows
 }
 
 func resourceWords(l *draw.Look, version tuning.Version) []draw.Span {
@@ -62,12 +94,12 @@ func resourceWords(l *draw.Look, version tuning.Version) []draw.Span {
 	return words
 }
 
-func drawDiffLine(row draw.Canvas, line tuning.Line, gutter int) {
+func (line diffRow) draw(row draw.Canvas, gutter int) {
 	l := row.Look
-	if line.Number > 0 {
+	if line.Number > 0 && !line.continued {
 		row.PrintRight(gutter, 0, l.Muted.Of(strconv.Itoa(line.Number)))
 	}
-	code := strings.ReplaceAll(line.Text, "\t", "    ")
+	code := line.Text
 	switch line.Kind {
 	case tuning.Gap:
 		row.PrintRight(gutter, 0, l.Muted.Of("…"))
@@ -86,8 +118,7 @@ func drawDiffLine(row draw.Canvas, line tuning.Line, gutter int) {
 }
 
 func highlight(l *draw.Look, code string) (spans []draw.Span) {
-	const longestShown = 1 << 10
-	code, at := code[:min(len(code), longestShown)], 0
+	at := 0
 	for _, match := range codeToken.FindAllStringSubmatchIndex(code, -1) {
 		style := l.Warning
 		if match[2] >= 0 {

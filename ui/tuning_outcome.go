@@ -63,9 +63,16 @@ func verdictOutcome(l *draw.Look, race tuning.Race) outcome {
 	case engine.VerdictSlower:
 		o.mark, o.style = "▼", l.Bad
 	case engine.VerdictSame:
-		o.mark, o.style, o.figure, o.unit, o.brief = "=", l.Accent, ratioFigure(race.Ratio), "×", o.word
+		o.mark, o.style = "=", l.Accent
 	default:
-		o.mark, o.style, o.figure, o.unit, o.brief = "?", l.Warning, ratioFigure(race.Ratio), "×", o.word
+		o.mark, o.style = "?", l.Warning
+	}
+	// Where the word gives no direction, the sign of the change in time does.
+	if race.Verdict != engine.VerdictFaster && race.Verdict != engine.VerdictSlower {
+		o.figure, o.unit, o.brief = fmt.Sprintf("%+.0f", 100*(race.Ratio-1)), "%", o.word
+		if factor < 1.1 {
+			o.figure = fmt.Sprintf("%+.1f", 100*(race.Ratio-1))
+		}
 	}
 	return o
 }

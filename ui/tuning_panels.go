@@ -125,7 +125,7 @@ func (s scene) drawRival(row draw.Canvas, r engine.Reading, slowest, mine float6
 	if row.W >= 8+units.TimeWidth+gainWidth {
 		switch {
 		case r.Backend == s.version.File:
-			row.PrintRight(row.W, 0, l.Text.Of(rate(s.live, r)))
+			row.PrintRight(row.W, 0, l.Text.Of("your "+versionLabel(s.running.Number)))
 		case math.IsInf(mine, 0):
 		case ms < mine:
 			row.PrintRight(row.W, 0, l.Muted.Of(units.Times(mine/ms)+" faster"))
@@ -134,7 +134,7 @@ func (s scene) drawRival(row draw.Canvas, r engine.Reading, slowest, mine float6
 		}
 		row.W -= gainWidth
 	}
-	row.Sub(0, 0, row.W-units.TimeWidth, 1).Gauge(ms/slowest, l.Glow(s.a.backendStyle(r.Backend)))
+	row.Sub(0, 0, row.W-units.TimeWidth-1, 1).Gauge(ms/slowest, l.Glow(s.a.backendStyle(r.Backend)))
 	row.PrintRight(row.W, 0, l.Text.Of(s.a.unitFor(r).Time(ms)))
 }
 
@@ -192,7 +192,7 @@ func (s scene) drawVersion(row draw.Canvas, version tuning.Version, slowest floa
 	if version.Pinned {
 		row.Set(1, 0, '◆', l.Accent)
 	}
-	x := 1 + units.TimeWidth + 1
+	x := 2 + units.TimeWidth
 	if race.NewMS > 0 {
 		row.PrintRight(x, 0, l.Text.Of(units.Time(race.NewMS)))
 	}

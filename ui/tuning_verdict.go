@@ -17,7 +17,7 @@ import (
 
 const (
 	// factsWidth holds the longest of the facts beside the large letters.
-	factsWidth = 31
+	factsWidth = 30
 	// mostRemarks is how many rows the verdict grows by for notes and warnings.
 	mostRemarks = 3
 )
@@ -62,7 +62,7 @@ func (s scene) drawVerdict(p panel) {
 	}
 	c := p.frame(box)
 	if s.version.Problem != "" {
-		s.drawProblem(c)
+		s.drawProblem(p, c)
 	} else {
 		s.drawStanding(c)
 	}
@@ -112,7 +112,7 @@ func (s scene) drawStanding(c draw.Canvas) {
 	}
 	room := head.W
 	if room >= 72 {
-		room -= factsWidth
+		room -= factsWidth + 1
 	}
 	width, rows := drawOutcome(head, s.outcome, room)
 	s.drawFacts(head, width, rows)
@@ -121,13 +121,10 @@ func (s scene) drawStanding(c draw.Canvas) {
 // drawFacts goes beside the letters where it can, and else below them.
 func (s scene) drawFacts(c draw.Canvas, width, rows int) {
 	facts := s.facts()
-	if c.W-width < factsWidth-2 {
+	if c.W-width <= factsWidth {
 		c = c.Sub(0, rows, c.W, c.H)
 	} else {
-		c = c.Sub(max(c.W-factsWidth, width+2), 0, c.W, max(rows, min(c.H, len(facts))))
-		if c.H < 5 && rows == 3 {
-			facts = facts[:min(len(facts), c.H)]
-		}
+		_, c = c.SplitX(-factsWidth)
 	}
 	for y, fact := range facts {
 		c.Print(0, y, fact...)
@@ -152,8 +149,8 @@ func (s scene) facts() (facts [][]draw.Span) {
 		say(l.Text.Of("Save a change to race it."))
 	case version.State == tuning.Superseded:
 		say(l.Muted.Of("Saved over before its verdict."))
-	case version.Against > 0:
-		say(l.Muted.Of("to race against " + s.nameOf(version.Against)))
+	default:
+		say(l.Muted.Of("saved " + units.Clock(s.a.now().Sub(version.Saved)) + " ago"))
 	}
 	if speed := s.speedWords(); speed != nil {
 		say(speed...)
@@ -190,7 +187,7 @@ func (s scene) speedWords() []draw.Span {
 	words := []draw.Span{l.Text.Of(rate(engine.CaseView{Case: race.Of}, engine.Reading{Result: engine.Result{Throughput: throughput}}))}
 	backend, _ := s.a.backendView(s.version.File)
 	if place := engine.Place(race.Of, race.NewMS, s.a.snap.Config.Cold, backend.Roof); place != nil {
-		words = append(words, l.Muted.Of(" · "), l.Text.Of(percent(place.Share)+" of the roof"))
+		words = append(words, l.Muted.Of(" · "), l.Text.Of(percent(place.Share)+" of roof"))
 	}
 	return words
 }
@@ -215,63 +212,4 @@ func (s scene) remarks() (remarks [][]draw.Span) {
 		remarks = append(remarks, []draw.Span{l.Warning.Of("! "), l.Muted.Of(note)})
 	}
 	return remarks
-}
-
-// problemLines keeps a compiler's layout, in which a caret points at the line above.
-func (s scene) problemLines(width int) (lines []draw.Span) {
-	l := s.a.look
-	for line := range strings.Lines(s.version.Problem) {
-		line = strings.TrimRight(line, "\r\n")
-		style, trimmed := l.Text, strings.TrimLeft(line, " 0123456789")
-		switch {
-		case strings.HasPrefix(trimmed, "|") && strings.Trim(trimmed, "|^~ ") == "", strings.Trim(line, "^~ ") == "":
-			lines = append(lines, l.Bad.Bold().Of(line))
-			continue
-		case strings.HasPrefix(trimmed, "|"):
-			lines = append(lines, l.Text.Of(line))
-			continue
-		case strings.Contains(line, "error:"):
-			style = l.Bad
-		case strings.Contains(line, "warning:"):
-			style = l.Warning
-		case strings.Contains(line, "note:") || strings.Contains(line, ": In "):
-			style = l.Muted
-		}
-		for _, part := range draw.Wrap(line, width) {
-			lines = append(lines, style.Of(part))
-		}
-	}
-	return lines
-}
-
-func (s scene) drawProblem(c draw.Canvas) {
-	l, lines := c.Look, s.problemLines(c.W)
-	// The letters shrink before the words are cut.
-	head := c.Sub(0, 0, c.W, max(c.H-len(lines)-1, min(c.H-len(lines), 3), 1))
-	width, rows := drawOutcome(head, s.outcome, c.W)
-	comfort := "Fix it, and save again."
-	if s.running.Running {
-		comfort = versionLabel(s.running.Number) + " keeps running. " + comfort
-	}
-	if s.version.Number == s.newest && c.W-width > len(comfort)+2 {
-		c.PrintRight(c.W, rows/2, l.Muted.Of(comfort))
-	}
-	if c.H-rows > len(lines) {
-		rows++
-	}
-	_, body := c.SplitY(rows)
-	s.problemOverflows = len(lines) > body.H
-	drawScrolled(body, len(lines), &s.problemScroll, func(row draw.Canvas, i int) { row.Print(0, 0, lines[i]) })
-}
-
-// drawScrolled draws those of count rows that are in view, and says how many lie below.
-func drawScrolled(c draw.Canvas, count int, scroll *int, drawRow func(row draw.Canvas, i int)) {
-	*scroll = max(min(*scroll, count-c.H), 0)
-	c.OnScroll(func(rows int) { *scroll += rows })
-	for y := range min(c.H, count) {
-		drawRow(c.Row(y), *scroll+y)
-	}
-	if below := count - *scroll - c.H; below > 0 {
-		c.PrintRight(c.W, c.H-1, c.Look.Accent.Of(fmt.Sprintf(" ↓ %d more", below)))
-	}
 }

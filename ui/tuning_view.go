@@ -36,6 +36,9 @@ type tuningView struct {
 	diff struct {
 		of    tuning.Version
 		lines []tuning.Line
+		// rows are the lines, folded to width.
+		rows  []diffRow
+		width int
 	}
 	// The scrolls count rows. Keys move the problem's while it overflows, and else the diff's.
 	diffScroll, problemScroll int
@@ -86,7 +89,7 @@ func (v *tuningView) poll(a *app) {
 }
 
 func (v *tuningView) choose(a *app, version tuning.Version) {
-	v.chosen, v.diffScroll, v.problemScroll, a.backend = version.Number, 0, 0, version.File
+	v.chosen, v.problemScroll, a.backend = version.Number, 0, version.File
 }
 
 // index returns the selected version's place, which is the newest's if it has been forgotten.
@@ -177,7 +180,7 @@ func (v *tuningView) draw(a *app, c draw.Canvas) {
 	middle, bottom := rest.SplitY(middleRows)
 	s.drawVerdict(v.panel(top, 0))
 	s.drawMiddle(middle)
-	list, diff := bottom.SplitX(min(max(c.W*2/5, 36), 72))
+	list, diff := bottom.SplitX(min(max(c.W*3/8, 36), 72))
 	if diff.W < 30 {
 		list, diff = bottom.SplitX(c.W)
 	}
@@ -196,7 +199,7 @@ func (s scene) rows(width, height int) (verdict, middle int) {
 	case height < 7+leastList:
 		return height, 0
 	case height >= 42:
-		verdict, middle = 11, 14
+		verdict, middle = 11, height/3+1
 	case height >= 30:
 		verdict, middle = 9, 10
 	case height >= 19:

@@ -1,6 +1,7 @@
 package tuning
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,7 +16,10 @@ const firstWord = 80 * time.Millisecond
 // attempt is one version's way from its source to its verdicts.
 type attempt struct {
 	*Session
-	subject, baseline *record
+	subject *record
+	// baseline is the first of the choices that can run the subject's cases, or nil.
+	choices  []*record
+	baseline *record
 	// previous is the version that goes back to running if this one goes wrong later.
 	previous *record
 	terms    Options
@@ -30,12 +34,15 @@ type attempt struct {
 func (s *Session) try(ctx context.Context, r *record) {
 	a := &attempt{Session: s, subject: r, terms: s.currentTerms(), told: map[*race]engine.Comparison{}}
 	s.locked(func() {
-		if a.baseline, a.previous = s.baselineFor(r), s.running[r.File]; a.baseline != nil {
-			r.Against = a.baseline.Number
+		if a.choices, a.previous = s.baselinesFor(r), s.running[r.File]; len(a.choices) > 0 && !r.Good() {
+			r.Against = cmp.Or(s.pinned, a.previous, a.choices[0]).Number
 		}
 	})
 	s.venue.prepare()
 	err := a.build(ctx)
+	if r.Good() && (a.baseline == nil || a.baseline != a.choices[0]) {
+		return // it was to meet the pinned version, which is of another op
+	}
 	if err == nil {
 		err = a.contest(ctx)
 	}
@@ -46,20 +53,14 @@ func (s *Session) try(ctx context.Context, r *record) {
 	a.conclude(ctx, err)
 }
 
-// baselineFor prefers the pinned version, then the file's last good one, then another file's.
-func (s *Session) baselineFor(r *record) *record {
-	candidates := []*record{s.pinned, s.running[r.File]}
-	for _, other := range s.records {
-		if s.running[other.File] == other {
-			candidates = append(candidates, other)
+// baselinesFor prefers the pinned version, then the file's last good one, then another file's.
+func (s *Session) baselinesFor(r *record) (choices []*record) {
+	for i, other := range append([]*record{s.pinned, s.running[r.File]}, s.records...) {
+		if other != nil && other != r && !slices.Contains(choices, other) && (i == 0 || s.running[other.File] == other) {
+			choices = append(choices, other)
 		}
 	}
-	for _, candidate := range candidates {
-		if candidate != nil && candidate != r {
-			return candidate
-		}
-	}
-	return nil
+	return choices
 }
 
 func (a *attempt) build(ctx context.Context) (err error) {
@@ -76,11 +77,7 @@ func (a *attempt) build(ctx context.Context) (err error) {
 			a.notes = append(a.notes, fmt.Sprintf("skipped %s: %v", c, err))
 		}
 	}
-	// With several files, the pinned version may be of another op than this one.
-	for _, old := range []*record{a.baseline, a.previous} {
-		if old == nil || old == a.subject {
-			continue
-		}
+	for _, old := range a.choices {
 		if old.built == nil {
 			old.built, err = old.build(ctx)
 		}
@@ -96,7 +93,6 @@ func (a *attempt) build(ctx context.Context) (err error) {
 		}
 		err = nil
 	}
-	a.baseline, a.notes = nil, slices.Compact(a.notes)
 	return ctx.Err()
 }
 

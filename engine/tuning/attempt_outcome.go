@@ -59,13 +59,16 @@ func (a *attempt) promote() {
 		if !r.sure() && !r.over() && r.judgement.Low == 0 {
 			return
 		}
-		// Counting "same" as exactly 1 keeps noise from adding up along the chain.
-		if c := r.comparison(); c.Ratio > 0 && c.Verdict != engine.VerdictSame {
+		// Counting what may be no change as exactly 1 keeps noise from adding up along the chain.
+		if c := r.comparison(); c.Ratio > 0 && c.Verdict != engine.VerdictSame && (c.Low > 1 || c.High < 1) {
 			ratio *= math.Pow(c.Ratio, 1/float64(len(a.races)))
 		}
 	}
 	r, fresh := a.subject, false
 	a.locked(func() {
+		if !slices.Contains(a.records, r) {
+			return // the demo has started over
+		}
 		if a.baseline != nil {
 			r.Relative, r.chain = ratio*a.baseline.Relative, a.baseline.chain
 		} else if !r.Good() {
@@ -107,14 +110,15 @@ func (a *attempt) conclude(ctx context.Context, err error) {
 }
 
 func (a *attempt) fail(err error) {
-	r, restore := a.subject, false
+	r, wasRunning, restore := a.subject, false, false
 	c := engine.Comparison{New: r.label(), Paired: true}
 	if a.at != nil {
 		c = a.at.heading()
 	}
 	c.Verdict, c.Error = verdictOf(err), err.Error()
 	a.locked(func() {
-		restore = a.running[r.File] == r && a.previous != nil && a.previous != r && a.previous.Good()
+		wasRunning = a.running[r.File] == r
+		restore = wasRunning && a.previous != nil && a.previous != r && a.previous.Good()
 		if a.disgrace(r, err); restore {
 			a.running[r.File] = a.previous
 		}
@@ -122,6 +126,8 @@ func (a *attempt) fail(err error) {
 	})
 	if restore {
 		a.enter(a.previous)
+	} else if wasRunning {
+		a.hide(r.File)
 	}
 	a.announce(c)
 }

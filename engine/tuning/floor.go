@@ -76,5 +76,13 @@ func (s *Session) show(e *entry) error {
 			}
 		})
 	}
+	defer m.Enable(e.name, true)
 	return m.Enter(e.contender)
+}
+
+// hide takes a file that has no good version left out of the monitor.
+func (s *Session) hide(file string) {
+	if m := s.audience.Monitor; m != nil {
+		m.Enable(file, false)
+	}
 }

@@ -37,6 +37,8 @@ type track interface {
 type venue struct {
 	start func() (track, error)
 	ready track
+	// eager starts each worker while the one before it races.
+	eager bool
 }
 
 func newVenue(timeout time.Duration) *venue {
@@ -56,6 +58,9 @@ func (v *venue) prepare() {
 }
 
 func (v *venue) take() (track, error) {
+	if v.eager {
+		defer v.prepare()
+	}
 	if ready := v.ready; ready != nil {
 		v.ready = nil
 		return ready, nil

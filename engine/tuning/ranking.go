@@ -61,7 +61,7 @@ type Candidate struct {
 	// Ratio is its time over the fastest's, from pairs.
 	Ratio   float64 `json:"ratio"`
 	Samples int     `json:"sample_count"`
-	// Dropped says that it lost clearly at first, and so had few samples.
+	// Dropped says that it did not reach the finals, and so had few samples.
 	Dropped bool `json:"dropped"`
 }
 

@@ -238,7 +238,7 @@ func (s *Session) tidy() {
 	s.current = nil
 	best, excess := s.bests(), len(s.records)-mostVersions
 	// Bests of long-abandoned chains must not pile up.
-	wanted := map[*record]bool{s.records[0]: true}
+	wanted := map[*record]bool{}
 	for _, r := range s.running {
 		wanted[best[r.chain]] = true
 	}
@@ -247,7 +247,7 @@ func (s *Session) tidy() {
 			return false
 		}
 		r.release()
-		if excess <= 0 || wanted[r] || slices.Contains(s.queue, r) {
+		if excess <= 0 || r.Number == 1 || wanted[r] || slices.Contains(s.queue, r) {
 			return false
 		}
 		excess--

@@ -9,17 +9,20 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/paired"
 	"github.com/tensortop/tensortop/tensor"
 )
 
 const (
 	// screenTime is the most sampling that a first look takes, given enough pairs for an interval.
-	screenTime = 40 * time.Millisecond
+	screenTime = 50 * time.Millisecond
 	// A candidate this much slower than the leader is dropped after this few pairs.
 	hopelessRatio, hopelessPairs = 1.5, 5
-	// Those within closeRatio of the leader, mostFinalists at most, get a second and longer look.
+	// Those unbeaten or within closeRatio of the leader, mostFinalists at most, get a second and longer look.
 	closeRatio, mostFinalists = 1.1, 4
 	finalTime                 = 250 * time.Millisecond
+	// overtime is how long past the least time a confirmation may stay unsure.
+	overtime = time.Second
 )
 
 // tournament races each candidate against the leader so far. Ratios from pairs
@@ -55,13 +58,12 @@ func (t *tournament) leader(other *runner) *runner {
 func (t *tournament) play(ctx context.Context) ([]engine.Comparison, error) {
 	entrants := slices.DeleteFunc(slices.Clone(t.field), func(r *runner) bool { return r.Status != engine.Pending })
 	t.round(ctx, "screening", entrants, func(r *race) bool {
-		j := r.judgement
-		return r.sure() || j.Low > 0 && r.sampling >= screenTime || j.Pairs >= hopelessPairs && j.Ratio > hopelessRatio
+		return r.sure() || r.judgement.Low > 0 && r.sampling >= screenTime || r.hopeless()
 	})
 	var finalists []*runner
 	ranked := t.ranked()
 	for i, r := range ranked {
-		if r.Dropped = i > mostFinalists || r.score > closeRatio*ranked[0].score; i > 0 && !r.Dropped {
+		if r.Dropped = len(finalists) == mostFinalists || i > 0 && r.beaten && r.score > closeRatio*ranked[0].score; i > 0 && !r.Dropped {
 			finalists = append(finalists, r)
 		}
 	}
@@ -70,13 +72,22 @@ func (t *tournament) play(ctx context.Context) ([]engine.Comparison, error) {
 	for usual := t.field[0]; ctx.Err() == nil && usual.score > 0 && t.leader(nil) != usual; {
 		winner := t.leader(nil)
 		t.progress(Progress{Stage: "confirming", Total: 1, Leader: winner.Values})
-		if confirmation := t.meet(ctx, usual, winner, false, (*race).over); confirmation != nil {
+		if confirmation := t.meet(ctx, usual, winner, false, (*race).confirmed); confirmation != nil {
 			usual.score = winner.score / meanOf(confirmation, func(c engine.Comparison) float64 { return c.Ratio })
 			usual.Dropped = false
 			return confirmation, nil
 		}
 	}
 	return nil, ctx.Err()
+}
+
+// hopeless also asks the fastest calls, which an interruption cannot have touched.
+func (r *race) hopeless() bool {
+	return r.judgement.Pairs >= hopelessPairs && min(r.judgement.Ratio, r.samples.New.Percentile(0)/r.samples.Old.Percentile(0)) > hopelessRatio
+}
+
+func (r *race) confirmed() bool {
+	return r.over() || r.judgement.Low > 0 && !r.unconfirmed() && r.sampling >= r.Config.MinTime+overtime
 }
 
 func (t *tournament) round(ctx context.Context, stage string, entrants []*runner, enough func(*race) bool) {
@@ -116,6 +127,9 @@ func (t *tournament) meet(ctx context.Context, old, fresh *runner, screening boo
 		} else if err != nil {
 			fresh.skip(err)
 			return nil
+		}
+		if fresh.beaten = r.judgement.Median == paired.Slower || r.hopeless(); r.judgement.Median == paired.Faster {
+			old.beaten = true
 		}
 		results, samples, t.device = append(results, r.comparison()), samples+r.samples.New.Count(), r.device
 	}

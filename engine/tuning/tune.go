@@ -31,6 +31,8 @@ type runner struct {
 	*entry
 	// score is its time on a scale common to all, or 0 if it has none.
 	score float64
+	// beaten says that another was surely faster.
+	beaten bool
 }
 
 // Tune builds every combination of a file's tune values, races them, and
@@ -54,6 +56,7 @@ func Tune(ctx context.Context, name string, options Options, progress func(Progr
 		progress = func(Progress) {}
 	}
 	t := &tournament{Options: options, venue: newVenue(options.Config.Timeout), progress: progress}
+	t.venue.eager = true
 	defer t.close()
 	start := time.Now()
 	if err := t.build(ctx, f); err != nil {

@@ -3,6 +3,7 @@ package tuning
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"time"
@@ -17,8 +18,8 @@ const mostFiles = 32
 
 // Watch returns a session that takes up each file now, and again whenever it or
 // one of its headers is saved. It never writes to them. A file that cannot be
-// read at the start is an [*engine.InputError]; any later mistake is a version
-// that says so. Call [Session.Close] when done.
+// read at the start, or has no device, is an [*engine.InputError]; any other
+// mistake is a version that says so. Call [Session.Close] when done.
 func Watch(names []string, options Options, audience Audience) (*Session, error) {
 	return watch(names, options, audience, watcher.DefaultPace())
 }
@@ -36,6 +37,11 @@ func watch(names []string, options Options, audience Audience, pace watcher.Pace
 		first := read(context.Background(), name, b)
 		if err := asInput(first.err); err != nil {
 			return nil, err
+		}
+		if first.api != "" {
+			if _, err := b.device(context.Background(), first.api); err != nil {
+				return nil, fmt.Errorf("cannot run %s: %w", name, err)
+			}
 		}
 		if !slices.ContainsFunc(readings, func(r reading) bool { return filepath.Clean(r.file) == filepath.Clean(name) }) {
 			readings = append(readings, first)
@@ -72,6 +78,7 @@ type reading struct {
 	began time.Time
 	// paths are the files in which a change makes a new version.
 	paths []string
+	api   string
 	err   error
 }
 
@@ -91,6 +98,7 @@ func read(ctx context.Context, name string, b *builder) reading {
 	for _, file := range f.Sources() {
 		r.sources = append(r.sources, source{file.Path, file.Text})
 	}
+	r.api = f.Language.API()
 	r.paths, r.build = f.Dependencies(), func(ctx context.Context) (*entry, error) { return b.build(ctx, f, nil) }
 	return r
 }

@@ -60,7 +60,11 @@ func comparisonsText(comparisons []engine.Comparison, style Style) string {
 			t.Note(Caution, "    ! ", remark)
 		}
 	}
-	return strings.TrimLeft(out.String()+"\n"+t.Text(style), "\n")
+	table := t.Text(style)
+	if !slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return c.Ratio > 0 }) {
+		_, table, _ = strings.Cut(table, "\n") // the titles stand over nothing
+	}
+	return strings.TrimLeft(out.String()+"\n"+table, "\n")
 }
 
 func comparisonFacts(comparisons []engine.Comparison) []fact {

@@ -1,0 +1,237 @@
+// Benchmark measures how well the tuning loop keeps its promises, and prints
+// the tables of docs/tuning.md. It needs a C compiler and two idle cores:
+//
+//	go run ./engine/tuning/internal/benchmark -n 100
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/stats"
+	"github.com/tensortop/tensortop/engine/tuning"
+)
+
+type bench struct {
+	folder  string
+	builds  int
+	n       int
+	reloads int
+	options tuning.Options
+}
+
+// trial is one row of a table. Its run returns the cell.
+type trial struct {
+	name, title, target string
+	run                 func(context.Context) (string, error)
+	// idleOnly leaves out the column with a busy loop.
+	idleOnly bool
+}
+
+func main() {
+	engine.ServeWorker()
+	b := &bench{options: tuning.DefaultOptions()}
+	flag.IntVar(&b.n, "n", 100, "comparisons, or saves, in each cell")
+	flag.IntVar(&b.reloads, "reloads", 1000, "saves in the row on leaks")
+	flag.DurationVar(&b.options.Config.MinTime, "time", time.Second, "sampling in each comparison")
+	only := flag.String("only", "unchanged,more,stutter,save,tune,leaks", "the rows to measure")
+	flag.Parse()
+	b.options.Config.MaxTime = b.options.Config.MinTime
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := b.run(ctx, strings.Split(*only, ","))
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) trials() []trial {
+	changed := func(c engine.Comparison) bool {
+		return c.Verdict == engine.VerdictFaster || c.Verdict == engine.VerdictSlower || c.Tail != ""
+	}
+	return []trial{
+		{name: "unchanged", title: "Unchanged code called a change", target: "at most 1 in 100", run: b.counting(plainRows, changed)},
+		{name: "more", title: "2% more work called slower", target: "95 in 100", run: b.counting(moreRows, func(c engine.Comparison) bool { return c.Verdict == engine.VerdictSlower })},
+		{name: "stutter", title: "One call in 20 four times as long, flagged", target: "95 in 100", run: b.counting(stutterRows, func(c engine.Comparison) bool { return c.Tail == engine.TailWorse })},
+		{name: "save", title: "Save to first verdict, less the compile", target: "0.5 s", run: b.saves},
+		{name: "tune", title: "`tune` on 64 combinations, less the compile", target: "10 s", run: b.tune, idleOnly: true},
+		{name: "leaks", title: "Growth over the second half of the reloads", target: "none", run: b.leaks, idleOnly: true},
+	}
+}
+
+func (b *bench) run(ctx context.Context, only []string) (err error) {
+	if b.n < 1 || b.reloads < 2 {
+		return errors.New("-n must be 1 or more, and -reloads 2 or more")
+	}
+	if b.folder, err = os.MkdirTemp("", "tuning-benchmark-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.folder)) }()
+	for _, variable := range []string{"TMPDIR", "TMP"} {
+		if err := os.Setenv(variable, b.folder); err != nil {
+			return err
+		}
+	}
+	fmt.Println("| | Target | Idle | Busy loop on the other core |\n|---|---|---|---|")
+	for _, t := range b.trials() {
+		if !slices.Contains(only, t.name) {
+			continue
+		}
+		var busy string
+		idle, err := t.run(ctx)
+		if err == nil && !t.idleOnly {
+			busy, err = besideBusyLoop(ctx, t.run)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+		fmt.Printf("| %s | %s | %s | %s |\n", t.title, t.target, idle, busy)
+	}
+	return nil
+}
+
+func besideBusyLoop(ctx context.Context, run func(context.Context) (string, error)) (string, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	// The loop gets a thread beyond those that the benchmark's own work needs.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1))
+	go func() {
+		for ctx.Err() == nil {
+			_ = time.Now()
+		}
+	}()
+	return run(ctx)
+}
+
+// counting builds and races the plain kernel against one with those rows, afresh each time.
+func (b *bench) counting(rows string, counts func(engine.Comparison) bool) func(context.Context) (string, error) {
+	return func(ctx context.Context) (string, error) {
+		hits := 0
+		for range b.n {
+			old, oldErr := b.write("old.c", plainRows)
+			fresh, err := b.write("new.c", rows)
+			if err = errors.Join(oldErr, err); err != nil {
+				return "", err
+			}
+			comparisons, err := tuning.Compare(ctx, old, fresh, b.options)
+			if err != nil {
+				return "", err
+			}
+			c := comparisons[0]
+			if c.Error != "" || slices.ContainsFunc(c.Warnings, func(w string) bool { return strings.Contains(w, "same code") }) {
+				return "", fmt.Errorf("no fair comparison: %s %q", c.Error, c.Warnings)
+			}
+			if counts(c) {
+				hits++
+			}
+			fmt.Fprintf(os.Stderr, "%-24s %.3f ms  %.4f (%.4f to %.4f)  %s %s\n", rows, c.OldMS, c.Ratio, c.Low, c.High, c.Verdict, c.Tail)
+		}
+		return fmt.Sprintf("%d in %d", hits, b.n), nil
+	}
+}
+
+// watching saves the kernel that many times, with a monitor running as in the
+// dashboard, and reports each save's wait for its verdict beyond the compile.
+func (b *bench) watching(ctx context.Context, saves int, rest time.Duration, each func(save int, wait time.Duration)) error {
+	path, err := b.write("watched.c", plainRows)
+	if err != nil {
+		return err
+	}
+	options := tuning.DefaultOptions()
+	monitor, err := engine.NewMonitor(nil, options.Config)
+	if err != nil {
+		return err
+	}
+	defer monitor.Close()
+	ctx, stop := context.WithCancel(ctx)
+	verdicts := make(chan tuning.Version)
+	session, err := tuning.Watch([]string{path}, options, tuning.Audience{Monitor: monitor, Verdict: func(v tuning.Version, _ engine.Comparison) {
+		select {
+		case verdicts <- v:
+		case <-ctx.Done():
+		}
+	}})
+	if err != nil {
+		stop()
+		return err
+	}
+	defer session.Close()
+	defer stop()
+	var saved time.Time
+	next := time.After(3 * time.Second) // the back ends beside it start up first
+	for written, answered := 0, 0; answered < saves; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-next:
+			written, saved = written+1, time.Now()
+			if _, err := b.write("watched.c", plainRows); err != nil {
+				return err
+			}
+		case v := <-verdicts:
+			if v.Problem != "" {
+				return errors.New(v.Problem)
+			}
+			if v.Number == written+1 && answered < written {
+				answered, next = written, time.After(rest)
+				each(answered, time.Since(saved)-v.BuildTime)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *bench) saves(ctx context.Context) (string, error) {
+	var waits []float64
+	err := b.watching(ctx, b.n, 300*time.Millisecond, func(_ int, wait time.Duration) { waits = append(waits, wait.Seconds()) })
+	if err != nil {
+		return "", err
+	}
+	slices.Sort(waits)
+	within := len(slices.DeleteFunc(slices.Clone(waits), func(wait float64) bool { return wait > 0.5 }))
+	return fmt.Sprintf("median %.2f s; %d in %d within 0.5 s", stats.Percentile(waits, 0.5), within, b.n), nil
+}
+
+func (b *bench) leaks(ctx context.Context) (string, error) {
+	var heap, files, goroutines []int
+	err := b.watching(ctx, b.reloads, 0, func(save int, _ time.Duration) {
+		if save != b.reloads/2 && save != b.reloads {
+			return
+		}
+		time.Sleep(3 * time.Second) // the race ends, and what it held is freed
+		runtime.GC()
+		var memory runtime.MemStats
+		runtime.ReadMemStats(&memory)
+		entries, _ := filepath.Glob(filepath.Join(b.folder, "*")) // the pattern is well formed
+		heap, files, goroutines = append(heap, int(memory.HeapAlloc>>10)), append(files, len(entries)), append(goroutines, runtime.NumGoroutine())
+	})
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%+d KiB of heap, %+d temporary files, %+d goroutines, in %d reloads", heap[1]-heap[0], files[1]-files[0], goroutines[1]-goroutines[0], b.reloads), nil
+}
+
+func (b *bench) tune(ctx context.Context) (string, error) {
+	path := filepath.Join(b.folder, "tunable.c")
+	if err := os.WriteFile(path, []byte(tunable), 0o600); err != nil {
+		return "", err
+	}
+	ranking, err := tuning.Tune(ctx, path, tuning.DefaultOptions(), nil)
+	if err != nil {
+		return "", err
+	}
+	if slowest := ranking.Candidates[len(ranking.Candidates)-1]; slowest.Error != "" {
+		return "", errors.New(slowest.Error)
+	}
+	return fmt.Sprintf("%.1f s, on kernels of %.1f ms and up", ranking.RaceSeconds, ranking.Candidates[0].MS), nil
+}
