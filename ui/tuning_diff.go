@@ -20,7 +20,7 @@ const (
 // codeToken finds comments, keywords and numbers, in that order, in C, its kin and Go.
 var codeToken = regexp.MustCompile(`(//.*|/\*.*)|(#\s*\w+|\b(?:for|while|if|else|return|void|const|static|inline|restrict|float|double|int|unsigned|template|func|range|var|float32|__kernel|__global|__local|__global__|__shared__)\b)|(\b\d[\w.]*)`)
 
-func (s scene) drawDiff(p panel) {
+func (s tuningScene) drawDiff(p panel) {
 	l, version := p.Look, s.version
 	if known := s.diff.of; known.Number != version.Number || known.Against != version.Against || !known.Saved.Equal(version.Saved) {
 		s.diff.of, s.diff.lines, s.diff.width = version, s.session.Diff(version.Number), 0

@@ -9,7 +9,7 @@ import (
 
 // drawNumberLine puts the interval on a logarithmic line with "no change" in
 // the middle, inside the band of changes too small to be called one.
-func (s scene) drawNumberLine(c draw.Canvas) {
+func (s tuningScene) drawNumberLine(c draw.Canvas) {
 	l, race := c.Look, s.race
 	if race.Ratio == 0 || c.Empty() {
 		return
@@ -45,7 +45,7 @@ func (s scene) drawNumberLine(c draw.Canvas) {
 }
 
 // drawFunnel shows the interval closing in, against the count of pairs.
-func (s scene) drawFunnel(c draw.Canvas) {
+func (s tuningScene) drawFunnel(c draw.Canvas) {
 	const labelWidth = 7
 	l, trace := c.Look, s.race.Trace
 	if len(trace) < 2 || c.H < 4 {

@@ -14,7 +14,7 @@ import (
 
 // drawSpread stacks the old and the new distribution over one axis. While the
 // selected version has none, it shows the running one's.
-func (s scene) drawSpread(p panel) {
+func (s tuningScene) drawSpread(p panel) {
 	const labelWidth = 13
 	l, version, race := p.Look, s.version, s.race
 	if race.NewMS == 0 {
@@ -61,7 +61,7 @@ func rebin(counts []int32, columns int) []int {
 }
 
 // drawRivals ranks all that run the case now, and says how each stands to the kernel.
-func (s scene) drawRivals(p panel) {
+func (s tuningScene) drawRivals(p panel) {
 	l := p.Look
 	box := draw.Box{Title: p.titled("Back ends"), Note: []draw.Span{l.Muted.Of("p50, shorter is faster")}}
 	mine, _ := readingOn(s.live, s.version.File)
@@ -114,7 +114,7 @@ func (s scene) drawRivals(p panel) {
 	}
 }
 
-func (s scene) drawRival(row draw.Canvas, r engine.Reading, slowest, mine float64) {
+func (s tuningScene) drawRival(row draw.Canvas, r engine.Reading, slowest, mine float64) {
 	const gainWidth = 14
 	l := row.Look
 	if r.Latency == nil {
@@ -139,7 +139,7 @@ func (s scene) drawRival(row draw.Canvas, r engine.Reading, slowest, mine float6
 }
 
 // drawVersions has the newest on top.
-func (s scene) drawVersions(p panel) {
+func (s tuningScene) drawVersions(p panel) {
 	l := p.Look
 	box := draw.Box{Title: p.titled("Versions")}
 	slowest, names := 0.0, 0
@@ -182,7 +182,7 @@ func (s scene) drawVersions(p panel) {
 	}
 }
 
-func (s scene) drawVersion(row draw.Canvas, version tuning.Version, slowest float64) {
+func (s tuningScene) drawVersion(row draw.Canvas, version tuning.Version, slowest float64) {
 	const outcomeWidth, clockWidth = 17, 9
 	l, race := row.Look, raceOn(s.a, version)
 	o := outcomeOf(l, version, race)

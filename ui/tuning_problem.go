@@ -8,7 +8,7 @@ import (
 )
 
 // problemLines keeps a compiler's layout, in which a caret points at the line above.
-func (s scene) problemLines(width int) (lines []draw.Span) {
+func (s tuningScene) problemLines(width int) (lines []draw.Span) {
 	l := s.a.look
 	for line := range strings.Lines(s.version.Problem) {
 		line = strings.TrimRight(line, "\r\n")
@@ -34,7 +34,7 @@ func (s scene) problemLines(width int) (lines []draw.Span) {
 	return lines
 }
 
-func (s scene) drawProblem(p panel, c draw.Canvas) {
+func (s tuningScene) drawProblem(p panel, c draw.Canvas) {
 	l, lines := c.Look, s.problemLines(c.W)
 	// The letters shrink before the words are cut.
 	head := c.Sub(0, 0, c.W, max(c.H-len(lines)-1, min(c.H-len(lines), 3), 1))

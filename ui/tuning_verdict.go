@@ -23,7 +23,7 @@ const (
 )
 
 // verdictRows is the height that the panel wants, given the one that it usually has.
-func (s scene) verdictRows(width, usual int) int {
+func (s tuningScene) verdictRows(width, usual int) int {
 	if s.version.Problem == "" {
 		spare := 1
 		if usual >= 11 {
@@ -38,7 +38,7 @@ func (s scene) verdictRows(width, usual int) int {
 	return 2 + letters + len(s.problemLines(width-4))
 }
 
-func (s scene) drawVerdict(p panel) {
+func (s tuningScene) drawVerdict(p panel) {
 	l := p.Look
 	box := draw.Box{Title: []draw.Span{l.Title.Of(s.version.File + " " + versionLabel(s.version.Number))}, Foot: s.runningWords(p.W - 4)}
 	if s.race.Ratio > 0 {
@@ -69,7 +69,7 @@ func (s scene) drawVerdict(p panel) {
 }
 
 // runningWords gives the live percentiles of the version that runs, as fully as there is room for.
-func (s scene) runningWords(width int) []draw.Span {
+func (s tuningScene) runningWords(width int) []draw.Span {
 	l := s.a.look
 	r, _ := readingOn(s.live, s.version.File)
 	if !s.running.Running {
@@ -92,7 +92,7 @@ func (s scene) runningWords(width int) []draw.Span {
 	return bare
 }
 
-func (s scene) drawStanding(c draw.Canvas) {
+func (s tuningScene) drawStanding(c draw.Canvas) {
 	remarks := s.remarks()
 	// The number line needs a row, and the letters three.
 	remarks = remarks[:min(len(remarks), mostRemarks, max(c.H-4, min(c.H-1, 1), 0))]
@@ -119,7 +119,7 @@ func (s scene) drawStanding(c draw.Canvas) {
 }
 
 // drawFacts goes beside the letters where it can, and else below them.
-func (s scene) drawFacts(c draw.Canvas, width, rows int) {
+func (s tuningScene) drawFacts(c draw.Canvas, width, rows int) {
 	facts := s.facts()
 	if c.W-width <= factsWidth {
 		c = c.Sub(0, rows, c.W, c.H)
@@ -131,7 +131,7 @@ func (s scene) drawFacts(c draw.Canvas, width, rows int) {
 	}
 }
 
-func (s scene) facts() (facts [][]draw.Span) {
+func (s tuningScene) facts() (facts [][]draw.Span) {
 	l, race, version := s.a.look, s.race, s.version
 	say := func(spans ...draw.Span) { facts = append(facts, spans) }
 	switch {
@@ -174,7 +174,7 @@ func overall(relative float64) string {
 }
 
 // speedWords is the version's rate, and its share of the roof once that is measured.
-func (s scene) speedWords() []draw.Span {
+func (s tuningScene) speedWords() []draw.Span {
 	l, race := s.a.look, s.race
 	if race.NewMS == 0 {
 		return nil
@@ -193,7 +193,7 @@ func (s scene) speedWords() []draw.Span {
 }
 
 // remarks has the tail first, since a median says nothing of it.
-func (s scene) remarks() (remarks [][]draw.Span) {
+func (s tuningScene) remarks() (remarks [][]draw.Span) {
 	l, race := s.a.look, s.race
 	p99s := fmt.Sprintf("p99 %s → %s", units.Time(race.OldP99MS), units.Time(race.NewP99MS))
 	switch race.Tail {

@@ -136,8 +136,8 @@ func raceOn(a *app, version tuning.Version) tuning.Race {
 	return version.Races[max(slices.IndexFunc(version.Races, func(r tuning.Race) bool { return r.Case == key }), 0)]
 }
 
-// scene is what the panels of one frame share.
-type scene struct {
+// tuningScene is what the panels of one frame share.
+type tuningScene struct {
 	*tuningView
 	a       *app
 	version tuning.Version
@@ -148,8 +148,8 @@ type scene struct {
 	live    engine.CaseView
 }
 
-func (v *tuningView) scene(a *app) scene {
-	s := scene{tuningView: v, a: a, version: v.versions[v.index()]}
+func (v *tuningView) scene(a *app) tuningScene {
+	s := tuningScene{tuningView: v, a: a, version: v.versions[v.index()]}
 	s.race = raceOn(a, s.version)
 	s.outcome = outcomeOf(a.look, s.version, s.race)
 	s.running, _ = v.running(s.version.File)
@@ -193,7 +193,7 @@ func (v *tuningView) panel(c draw.Canvas, hue int) panel {
 }
 
 // rows shares out the height. A long problem takes the middle's place, and never the list's.
-func (s scene) rows(width, height int) (verdict, middle int) {
+func (s tuningScene) rows(width, height int) (verdict, middle int) {
 	const leastList, leastMiddle = 4, 6
 	switch {
 	case height < 7+leastList:
@@ -217,7 +217,7 @@ func (s scene) rows(width, height int) (verdict, middle int) {
 	return verdict, middle
 }
 
-func (s scene) drawMiddle(c draw.Canvas) {
+func (s tuningScene) drawMiddle(c draw.Canvas) {
 	if c.Empty() {
 		return
 	}
