@@ -3,7 +3,8 @@
 //
 // [Run] measures cases and returns their figures. [NewMonitor] keeps measuring
 // them, and gives a [Snapshot] on request. A program that uses either must
-// call [ServeWorker] first.
+// call [ServeWorker] first. [Benchmark] and [Profile] time a Go [Function] in
+// the caller's own process, and need no worker.
 package engine
 
 import (

@@ -191,7 +191,7 @@ func (l *lane) result(config Config) Result {
 	}
 	r.Throughput = throughputOf(r.Latency.MeanMS, config.Batch, config.Tokens, flops, bytes)
 	if drift := r.Drift(); drift > busyDrift && len(r.TurnP50sMS) >= 5 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the machine was busy: turns varied by ±%.0f%%", 100*drift))
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the machine was busy: turns varied by %.0f%%", 100*drift))
 	}
 	return r
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"runtime/debug"
+	"strings"
 )
 
 // A release sets these with the linker's -X flag.
@@ -24,6 +25,10 @@ func Version() string {
 func describeBuild(info *debug.BuildInfo, version, commit string) string {
 	var modified string
 	if info != nil && info.Main.Path == modulePath && commit == "" {
+		// A pseudo-version would only repeat the commit.
+		if tagged := info.Main.Version; strings.HasPrefix(tagged, "v") && !strings.ContainsAny(tagged, "-+") {
+			version = cmp.Or(version, tagged)
+		}
 		for _, setting := range info.Settings {
 			switch {
 			case setting.Key == "vcs.revision":

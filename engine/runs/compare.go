@@ -50,7 +50,7 @@ func Compare(before, after *Run, threshold float64) ([]engine.Comparison, error)
 			unmatched, waiting[k] = append(unmatched, incomparable(r, "only the old run has it")), waiting[k][1:]
 		}
 	}
-	all := append(slices.Clip(comparisons), unmatched...)
+	all := groupByCase(slices.Concat(comparisons, unmatched))
 	switch {
 	case slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return c.Verdict != engine.VerdictIncomparable }):
 		return all, nil
@@ -58,6 +58,15 @@ func Compare(before, after *Run, threshold float64) ([]engine.Comparison, error)
 		return all, badInput("the runs have nothing to compare: %s on %s: %s", comparisons[0].Case, text.Plain(comparisons[0].Backend), comparisons[0].Error)
 	}
 	return all, badInput("the runs have nothing to compare: no op, shape and back end is in both")
+}
+
+func groupByCase(comparisons []engine.Comparison) []engine.Comparison {
+	first := map[string]int{}
+	for i, c := range slices.Backward(comparisons) {
+		first[c.Case] = i
+	}
+	slices.SortStableFunc(comparisons, func(a, b engine.Comparison) int { return first[a.Case] - first[b.Case] })
+	return comparisons
 }
 
 func incomparable(r engine.Result, why string) engine.Comparison {

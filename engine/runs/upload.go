@@ -35,7 +35,6 @@ type Uploader struct {
 	url       *url.URL
 	token     string
 	transport http.RoundTripper
-	firstWait time.Duration
 }
 
 // NewUploader checks the URL and the bearer token, which may be empty, and
@@ -57,7 +56,7 @@ func NewUploader(address, token string) (*Uploader, error) {
 	if isLoopback(target.Hostname()) {
 		transport.Proxy = nil
 	}
-	return &Uploader{url: target, token: token, transport: transport, firstWait: firstWait}, nil
+	return &Uploader{url: target, token: token, transport: transport}, nil
 }
 
 func isLoopback(host string) bool {
@@ -138,7 +137,7 @@ func (u *Uploader) wait(attempt int, response *http.Response) time.Duration {
 	if response != nil {
 		response = &http.Response{StatusCode: http.StatusTooManyRequests, Header: response.Header}
 	}
-	return max(retryablehttp.DefaultBackoff(u.firstWait, longestWait, attempt, response), 0)
+	return max(retryablehttp.DefaultBackoff(firstWait, longestWait, attempt, response), 0)
 }
 
 // checkRedirect follows only what stays a POST to the same scheme, host and port.

@@ -59,6 +59,10 @@ func misplaced(arg string) string {
 		return "is data; give it to tensortop run with --input"
 	case extension == ".json":
 		return "is a saved run; give it to tensortop show or compare"
+	case arg == "true" || arg == "false":
+		return "belongs to its flag; join them with =, as in --detailed=false"
+	case extension != "" && extension != ".toml" && !strings.Contains(arg, ":") && !slices.Contains(suiteLibrary().Names(), arg):
+		return "is no kernel file (.c, .cpp, .cl, .cu) and no suite (.toml)"
 	}
 	return ""
 }

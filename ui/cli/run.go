@@ -145,7 +145,15 @@ func (a *app) deliver(ctx context.Context, run *runs.Run, o *runOptions, keeper 
 	if path != "" {
 		a.say("Saved %s", text.Plain(path))
 	}
-	return firstOf(a.broken(run, o), saveErr, printErr, keeper.upload(ctx, run, path), runErr)
+	return firstOf(a.broken(run, o), saveErr, printErr, keeper.upload(ctx, run, path), unwritten(run, o.output), runErr)
+}
+
+// unwritten keeps a script from reading an older file as this run's output.
+func unwritten(run *runs.Run, output string) error {
+	if output == "" || !run.Interrupted && run.Results[0].Status.Measured() {
+		return nil
+	}
+	return fmt.Errorf("%s was not written, as there is no checked result", text.Plain(output))
 }
 
 // broken is the error of a run in which a kernel was wrong or failed.
@@ -156,8 +164,6 @@ func (a *app) broken(run *runs.Run, o *runOptions) (err error) {
 			if err = exitWith(exitFailed, nil); *o.format != report.Text || !isTerminal(a.stdout) {
 				a.say("%s: %s: %s", text.Plain(report.Subject(r)), r.Status, r.Error)
 			}
-		} else if o.output != "" && (run.Interrupted || !r.Status.Measured()) {
-			a.say("warning: %s was not written", text.Plain(o.output))
 		}
 	}
 	return err

@@ -39,23 +39,21 @@ func (l *CheckList) Add(r engine.CheckResult) {
 		return
 	}
 	const below = "    "
-	line := fmt.Sprintf("%-11s  %-*s  %s", r.Status, l.caseWidth, r.Case, Labelled(r.Backend, r.Device.Kind))
+	line := padded(string(r.Status), len(engine.Unsupported)) + gap + padded(r.Case, l.caseWidth) + gap + Labelled(r.Backend, r.Device.Kind)
 	if r.Passed > 0 {
 		line += fmt.Sprintf(", %d passed", r.Passed)
 	}
 	if r.Skipped > 0 {
 		line += fmt.Sprintf(", %d skipped", r.Skipped)
 	}
-	out := l.style.line(statusTone(r.Status), text.Plain(line))
+	tone := statusTone(r.Status)
+	out := l.style.line(tone, text.Plain(line))
 	for i, message := range r.Errors {
 		if i == mostErrorsShown {
 			out += l.style.Paragraph(Normal, below, fmt.Sprintf("and %d more", len(r.Errors)-i))
 			break
 		}
-		// That a library lacks an op needs no second line.
-		if r.Status != engine.Unsupported || !strings.Contains(message, " has no ") {
-			out += l.style.Paragraph(Normal, below, message)
-		}
+		out += l.style.Paragraph(tone, below, strings.TrimPrefix(message, string(r.Status)+": "))
 	}
 	for _, warning := range r.Warnings {
 		out += l.style.Paragraph(Caution, below+"! ", warning)

@@ -69,8 +69,8 @@ func runsTable(entries []runs.Entry) *Table {
 
 func trendsTable(trends []runs.Trend, style Style) *Table {
 	t := &Table{Columns: []Column{
-		{Title: "Case"}, {Title: "Back end"}, {Title: "Runs", Right: true, Spare: 2}, {Title: "Trend"},
-		{Title: "First", Right: true, Spare: 1}, {Title: "Latest", Right: true}, {Title: "Change", Right: true},
+		{Title: "Case"}, {Title: "Back end"}, {Title: "Runs", Right: true, Spare: 3}, {Title: "Trend", Spare: 1},
+		{Title: "First", Right: true, Spare: 2}, {Title: "Latest", Right: true}, {Title: "Change", Right: true},
 	}}
 	for _, trend := range trends {
 		first, latest, change := trend.Points[0].P50MS, trend.Points[len(trend.Points)-1].P50MS, ""
@@ -108,6 +108,9 @@ func sparkline(points []runs.Point, style Style) string {
 	levels := []rune("_.-=*#")
 	if style.Unicode {
 		levels = []rune("▁▂▃▄▅▆▇█")
+	}
+	if len(points) < 2 {
+		return ""
 	}
 	var logs []float64
 	for _, p := range points[max(len(points)-trendLength, 0):] {

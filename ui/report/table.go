@@ -22,6 +22,8 @@ const (
 	gap          = "  "
 	// narrowestText keeps wrapped text readable in a sliver of a terminal.
 	narrowestText = 30
+	// shortHang leaves room for lines that cannot be wrapped.
+	shortHang = 4
 )
 
 func (s Style) width() int {
@@ -60,6 +62,8 @@ func (s Style) Paragraph(tone Tone, lead, message string) string {
 	hang := strings.Repeat(" ", ansi.StringWidth(lead))
 	if len(lines) == 1 {
 		lines = wrap(lines[0], max(s.width()-len(hang), narrowestText))
+	} else {
+		hang = hang[:min(len(hang), shortHang)]
 	}
 	var out strings.Builder
 	for _, line := range lines {
@@ -69,10 +73,17 @@ func (s Style) Paragraph(tone Tone, lead, message string) string {
 	return out.String()
 }
 
-// wrap never breaks a word, so a path or a flag can still be copied.
+// wrap never breaks a word, so a path or a flag can still be copied, nor a count from its noun.
 func wrap(line string, width int) []string {
-	var lines []string
-	for i, word := range strings.Split(line, " ") {
+	var lines, words []string
+	for word := range strings.SplitSeq(line, " ") {
+		if last := len(words) - 1; last >= 0 && words[last] != "" && strings.Trim(words[last], "0123456789") == "" {
+			words[last] += " " + word
+		} else {
+			words = append(words, word)
+		}
+	}
+	for i, word := range words {
 		if last := len(lines) - 1; i > 0 && ansi.StringWidth(lines[last])+1+ansi.StringWidth(word) <= width {
 			lines[last] += " " + word
 		} else {
@@ -104,6 +115,8 @@ type row struct {
 	tone          Tone
 	cells         []string
 	lead, message string
+	// aligned pads the lead to the first column.
+	aligned bool
 }
 
 // Row adds a cell for each column; those left out are empty.
@@ -120,31 +133,42 @@ func (t *Table) Note(tone Tone, lead, message string) {
 	t.rows = append(t.rows, row{tone: tone, lead: text.Plain(lead), message: message})
 }
 
+// Span is a [Table.Note] that starts with a cell of the first column, and runs across the others.
+func (t *Table) Span(tone Tone, first, message string) {
+	t.rows = append(t.rows, row{tone: tone, lead: text.Plain(first), message: message, aligned: true})
+}
+
 // Text lays the table out in the style's width, as far as its cells allow.
 func (t *Table) Text(style Style) string {
 	widths := t.fit(style.width())
 	var out strings.Builder
 	for _, r := range slices.Concat([]row{{tone: Strong, cells: t.titles()}}, t.rows) {
+		if r.aligned {
+			r.lead = padded(r.lead, widths[0]) + gap
+		}
 		if r.cells == nil {
 			out.WriteString(style.Paragraph(r.tone, r.lead, r.message))
 			continue
 		}
 		var line, last string
 		for i, cell := range r.cells {
-			padding := strings.Repeat(" ", max(widths[i]-ansi.StringWidth(cell), 0))
 			switch {
 			case t.Columns[i].Wrap:
 				last = cell
 			case widths[i] < 0:
 			case t.Columns[i].Right:
-				line += padding + cell + gap
+				line += padded("", widths[i]-ansi.StringWidth(cell)) + cell + gap
 			default:
-				line += cell + padding + gap
+				line += padded(cell, widths[i]) + gap
 			}
 		}
 		out.WriteString(style.Paragraph(r.tone, line, last))
 	}
 	return out.String()
+}
+
+func padded(s string, width int) string {
+	return s + strings.Repeat(" ", max(width-ansi.StringWidth(s), 0))
 }
 
 func (t *Table) titles() []string {
@@ -159,6 +183,9 @@ func (t *Table) titles() []string {
 func (t *Table) fit(room int) []int {
 	widths := make([]int, len(t.Columns))
 	for _, r := range t.rows {
+		if r.aligned && ansi.StringWidth(r.lead) <= len(gap)+longestName {
+			widths[0] = max(widths[0], ansi.StringWidth(r.lead))
+		}
 		for i, cell := range r.cells {
 			widths[i] = max(widths[i], ansi.StringWidth(cell))
 		}

@@ -31,13 +31,16 @@ func runText(run *runs.Run, style Style) string {
 		width = max(width, min(ansi.StringWidth(text.Plain(f.name)), longestName))
 	}
 	for _, f := range facts {
-		name := text.Plain(f.name)
-		out.WriteString(style.Paragraph(Normal, name+strings.Repeat(" ", max(width-ansi.StringWidth(name), 0))+gap, text.Plain(f.value)))
+		out.WriteString(style.Paragraph(Normal, padded(text.Plain(f.name), width)+gap, text.Plain(f.value)))
 	}
 	if len(run.Results) == 0 {
 		return out.String() + "\nNothing was measured.\n"
 	}
-	out.WriteString("\n" + figuresTable(run).Text(style))
+	figures := figuresTable(run).Text(style)
+	if !slices.ContainsFunc(run.Results, func(r engine.Result) bool { return r.Latency != nil }) {
+		_, figures, _ = strings.Cut(figures, "\n") // the titles would head nothing
+	}
+	out.WriteString("\n" + figures)
 	if len(run.Recommendations) > 0 {
 		out.WriteString("\n" + adviceTable(run.Recommendations).Text(style))
 	}
@@ -166,7 +169,7 @@ func addResult(t *Table, r engine.Result, config runs.Settings) {
 	const below = "    "
 	name := gap + Labelled(r.Backend, r.Device.Kind)
 	if !r.Status.Measured() || r.Latency == nil {
-		t.Note(statusTone(r.Status), name+gap, verdict(r))
+		t.Span(statusTone(r.Status), name, verdict(r))
 		return
 	}
 	if ansi.StringWidth(name) > len(gap)+longestName {
