@@ -90,6 +90,10 @@ func damaged(err error) error { return fmt.Errorf("the file is damaged, or no sa
 
 func locate(source string, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		var whole json.RawMessage
+		if errors.Is(json.NewDecoder(strings.NewReader(source)).Decode(&whole), io.ErrUnexpectedEOF) {
+			return errors.New("it is truncated")
+		}
 		return fmt.Errorf("line %d: %w", 1+strings.Count(source[:min(int(syntax.Offset), len(source))], "\n"), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {

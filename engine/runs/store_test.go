@@ -76,7 +76,7 @@ func TestADamagedFileIsNamedAndHidesNoOther(t *testing.T) {
 	for want, content := range map[string]string{
 		"empty":          "",
 		"line 1":         "hello",
-		"unexpected end": source[:len(source)/2],
+		"truncated": source[:len(source)/2],
 		"zero bytes":     strings.Repeat("\x00", 100),
 		"format 2":       `{"format": 2, "results": {}}`,
 		"no saved run":   `{"format": 1, "comparisons": []}`,

@@ -112,6 +112,10 @@ func figuresTable(run *runs.Run) *Table {
 		{Title: "mean", Right: true, Spare: 3}, {Title: "std", Right: true, Spare: 4},
 		{Title: "GFLOP/s", Right: true, Spare: 1}, {Title: "GB/s", Right: true, Spare: 2}, {Title: "samples", Right: true, Spare: 5},
 	}}
+	// That a sample is several calls changes what its p99 means, so the count then stays.
+	if slices.ContainsFunc(run.Results, func(r engine.Result) bool { return r.CallsPerSample > 1 }) {
+		t.Columns[len(t.Columns)-1].Spare = 2
+	}
 	for i, r := range run.Results {
 		if i == 0 || r.Case() != run.Results[i-1].Case() {
 			t.Note(Strong, "", text.Plain(caseName(r))+footprint(run.Results[i:]))
