@@ -33,7 +33,8 @@ const examples = `  tensortop                               the dashboard, on a 
 // addHelp words the root command, and fits every command's help in 80 columns.
 func (a *app) addHelp(root *cobra.Command) {
 	root.Long, root.Example, root.ValidArgsFunction, root.Args = about, examples, completeCases, mistypedCommand
-	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", ".FlagUsagesWrapped 81 "))
+	narrower := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 81 ", "more information about", "more about")
+	root.SetUsageTemplate(narrower.Replace(root.UsageTemplate()))
 	for _, name := range reportFlags {
 		root.Flags().Lookup(name).Hidden = true
 	}
