@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/engine/internal/worker"
 	"github.com/tensortop/tensortop/internal/check"
 	"github.com/tensortop/tensortop/tensor"
@@ -54,7 +55,13 @@ func checkLane(ctx context.Context, l *lane, config Config) CheckResult {
 		if i == 0 && !l.going() {
 			break
 		}
-		err := l.runner.do(ctx, worker.Request{Verb: worker.Trial, Op: l.Case.Op.Name, Shape: l.Case.Shape, Trial: i, Seed: config.Seed}, config)
+		request := worker.Request{Verb: worker.Trial, Op: l.Case.Op.Name, Shape: l.Case.Shape, Trial: i, Seed: config.Seed}
+		err := l.runner.do(ctx, request, config)
+		if err != nil && trial.Fence == check.FenceAfter && kernelfile.Misaligned(err.Error()) {
+			// A kernel may count on the alignment that timed buffers have, and one that ends at a page lacks.
+			request.Aligned = true
+			err = l.runner.do(ctx, request, config)
+		}
 		if err == nil {
 			result.Passed++
 			continue

@@ -121,7 +121,7 @@ func (v *variant) compile(ctx context.Context, output string) (log string, err e
 	if err != nil {
 		return "", errors.New(tidy(err.Error(), job))
 	}
-	return "", &Error{Kind: Signature, Message: v.misfit(call) + strings.Join(errorLines(tidy(failure.Log, job)), "\n")}
+	return "", &Error{Kind: Signature, Message: v.misfit(call) + complaint(tidy(failure.Log, job))}
 }
 
 const unitSuffix = ".tensortop"
@@ -189,8 +189,12 @@ var (
 	ptxasFigure = regexp.MustCompile(`(\d+) (registers|bytes spill stores|bytes smem)`)
 )
 
-// errorLines returns the first few lines of a log that state an error.
-func errorLines(log string) []string { return errorLine.FindAllString(log, mostWarnings) }
+// complaint returns a log's first error without its place, which is in the wrapper.
+func complaint(log string) string {
+	_, words, _ := strings.Cut(errorLine.FindString(log), "error")
+	words, _, _ = strings.Cut(strings.TrimLeft(words, ": "), " [-W")
+	return "The compiler says: " + words
+}
 
 // tidy takes the build's own folder and names out of a compiler's words.
 func tidy(log string, job toolchain.Job) string {

@@ -9,6 +9,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/split"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 	"github.com/tensortop/tensortop/gpu"
 	"github.com/tensortop/tensortop/internal/text"
 )
@@ -34,7 +35,7 @@ func (v *variant) deviceSource() (*DeviceSource, error) {
 			s.Entries, s.Misfits = append(s.Entries, entry), append(s.Misfits, v.misfit(call))
 		}
 	}
-	for _, flag := range v.spec.Flags {
+	for _, flag := range toolchain.ForCompiling(v.spec.Flags, toolchain.CUDA) {
 		if dir, ok := includeDir(flag); ok {
 			s.IncludeDirs = append(s.IncludeDirs, v.tree.Abs(dir))
 		} else if !strings.HasPrefix(flag, "-include") {

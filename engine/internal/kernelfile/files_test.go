@@ -95,7 +95,10 @@ func TestKernelsAsPeopleWriteThem(t *testing.T) {
 			void mm(int m, int k, int n, float a[m][k], float b[k][n], float (*c)[n]) {
 				for (int i = 0; i < m; i++) for (int p = 0; p < k; p++) for (int j = 0; j < n; j++) c[i][j] += a[i][p] * b[p][j];
 			}`},
-		"two calls and scratch": {"k.h", relu + "// tensortop: scratch t f32[n + 1]\n// tensortop: call f<float>(x, t + 1, n)\n// tensortop: call f(t + 1, y, n)\n#pragma once\ntemplate <class T> void f(const T *in, T *out, int count)" + loop},
+		"fixed arrays": {"k.cpp", "// tensortop: op relu:8x8\n// tensortop: require n == N * N\n// tensortop: call f(x, y)\nconst int N = 8;\ntypedef float grid[N][N];\n" +
+			"void f(const float in[N][N], grid out) { for (int i = 0; i < N; i++) for (int j = 0; j < N; j++) out[i][j] = in[i][j] < 0 ? 0 : in[i][j]; }"},
+		"inline, and not inlined": {"k.c", relu + "// tensortop: flags -fno-inline\ninline " + reluBody},
+		"two calls and scratch":   {"k.h", relu + "// tensortop: scratch t f32[n + 1]\n// tensortop: call f<float>(x, t + 1, n)\n// tensortop: call f(t + 1, y, n)\n#pragma once\ntemplate <class T> void f(const T *in, T *out, int count)" + loop},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if runtime.GOOS == "windows" && strings.Contains(files[0], `"`) {
@@ -161,6 +164,37 @@ func TestADeviceDigestCoversTheLaunch(t *testing.T) {
 	if first := build(t, f, all[0]).Digest; first != build(t, f, all[1]).Digest || first == build(t, f, all[2]).Digest {
 		t.Error("the digest must change with the block, and not with a name that nothing uses")
 	}
+}
+
+func TestATiledKernelIsCheckedOnShapesThatItTakes(t *testing.T) {
+	t.Parallel()
+	r := checkThoroughly(t, write(t, "k.c", `// tensortop: op matmul:32
+		// tensortop: require m % 16 == 0, n % 16 == 0, k % 16 == 0
+		void run(const float *a, const float *b, float *c, int m, int k, int n) {
+			for (int i = 0; i < m * n; i++) {
+				c[i] = 0;
+				for (int p = 0; p < k && p < n; p++) c[i] += a[i / n * k + p] * b[p * n + i % n];
+			}
+		}`))
+	if r.Status != engine.Wrong || r.Skipped == 0 {
+		t.Errorf("a kernel that is right only when k <= n is %s, with %d trials skipped", r.Status, r.Skipped)
+	}
+}
+
+func TestAKernelMayCountOnAlignedBuffers(t *testing.T) {
+	if runtime.GOARCH != "amd64" || runtime.GOOS != "linux" {
+		t.Skip("only there is a misaligned vector access told from other faults")
+	}
+	t.Parallel()
+	const kernel = relu + `#include <xmmintrin.h>
+		void run(const float *x, float *y, int n) {
+			for (int i = 0; i < n; i++) y[i] = x[i] < 0 ? 0 : x[i];
+			for (int i = START; i + 4 <= n; i += 4) _mm_store_ps(y + i, _mm_max_ps(_mm_setzero_ps(), _mm_loadu_ps(x + i)));
+		}`
+	if r := checkThoroughly(t, write(t, "k.c", "#define START 0\n"+kernel)); r.Status != engine.OK || len(r.Warnings) > 0 {
+		t.Errorf("%s: %v %v", r.Status, r.Errors, r.Warnings)
+	}
+	wantAll(t, fmt.Sprint(checkThoroughly(t, write(t, "k.c", "#define START (n % 2 + 1)\n"+kernel)).Errors), "k.c:7: segmentation fault (an aligned vector")
 }
 
 func TestShapes(t *testing.T) {

@@ -110,6 +110,8 @@ func TestIdleOpenMPPragmasGetAWarning(t *testing.T) {
 	t.Parallel()
 	a := build(t, read(t, write(t, "k.c", relu+"void run(const float *x, float *y, int n) {\n#pragma omp parallel for\nfor (int i = 0; i < n; i++) y[i] = 0; }\n")), nil)
 	wantAll(t, strings.Join(a.Warnings, "\n"), "k.c:4: OpenMP pragmas are ignored", "flags -fopenmp")
+	a = build(t, read(t, write(t, "k.c", relu+"#define EACH _Pragma(\"omp parallel for\")\n"+reluBody)), nil)
+	wantAll(t, strings.Join(a.Warnings, "\n"), "k.c:3: OpenMP pragmas are ignored")
 }
 
 func TestACallAllocatesNothing(t *testing.T) {

@@ -132,9 +132,9 @@ func (f *File) warnOfIdleOpenMP() {
 		return
 	}
 	for _, file := range f.files() {
-		for _, line := range file.Lines("pragma", "omp") {
-			if !strings.Contains(flags, "-fopenmp-simd") || csource.Has(line, "parallel") {
-				f.warnings = append(f.warnings, fmt.Sprintf("%s:%d: OpenMP pragmas are ignored, so this runs on one thread; add %q", file.Name, line[0].Line, openMPDirective))
+		for _, pragma := range file.Pragmas() {
+			if strings.HasPrefix(pragma.Text, "omp ") && (!strings.Contains(flags, "-fopenmp-simd") || strings.Contains(pragma.Text, "parallel")) {
+				f.warnings = append(f.warnings, fmt.Sprintf("%s:%d: OpenMP pragmas are ignored, so this runs on one thread; add %q", file.Name, pragma.Line, openMPDirective))
 				return
 			}
 		}

@@ -1,7 +1,9 @@
 package kernelfile
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,8 +22,14 @@ const (
 // wrapperHead makes errors of the mismatches that older C compilers let through.
 const wrapperHead = `#ifdef __cplusplus
 #define TENSORTOP_LINKAGE extern "C"
+struct TENSORTOP_ANY_POINTER {
+    void *tensortop_address;
+    explicit TENSORTOP_ANY_POINTER(void *tensortop_given) : tensortop_address(tensortop_given) {}
+    template <class TENSORTOP_T> operator TENSORTOP_T *() const { return (TENSORTOP_T *)tensortop_address; }
+};
 #else
 #define TENSORTOP_LINKAGE
+#define TENSORTOP_ANY_POINTER(address) ((void *)(address))
 #pragma GCC diagnostic error "-Wincompatible-pointer-types"
 #pragma GCC diagnostic error "-Wint-conversion"
 #pragma GCC diagnostic error "-Wimplicit-function-declaration"
@@ -45,6 +53,7 @@ return tensortop_status == cudaSuccess ? 0 : cudaGetErrorString(tensortop_status
 func (v *variant) wrapper() string {
 	var b strings.Builder
 	b.WriteString(lineMark(1, wrapperMark+")"))
+	b.WriteString(v.linkInlines())
 	fmt.Fprintf(&b, wrapperHead, native.Entry)
 	var names []string
 	declare := func(ctype, name, value string) {
@@ -88,9 +97,8 @@ func (v *variant) statement(call directive.Call, names []string) string {
 	arguments := make([]string, len(parts.Arguments))
 	for i, argument := range parts.Arguments {
 		arguments[i] = v.values.substitute(argument, rename)
-		// C has no way to name the type of float a[m][k] from out here, and needs none.
-		if v.Language == C && i < len(function.Parameters) && function.Parameters[i].Rows && function.Parameters[i].Type != "double" {
-			arguments[i] = "(void *)(" + arguments[i] + ")"
+		if i < len(function.Parameters) && !csource.Has(argument[:1], "(") && v.takesGroups(function.Parameters[i]) {
+			arguments[i] = "TENSORTOP_ANY_POINTER(" + arguments[i] + ")"
 		}
 	}
 	statement := v.values.substitute(parts.Callee, nil) + "(" + strings.Join(arguments, ", ") + ");"
@@ -102,6 +110,30 @@ func (v *variant) statement(call directive.Call, names []string) string {
 		result = "*" + result
 	}
 	return result + " = " + statement
+}
+
+var (
+	vectorType = regexp.MustCompile(`^(__m(128|256|512)i?|(float|int)32x\d+_t|(float|int)[24])$`)
+	arrayType  = regexp.MustCompile(`^(float|int)\s*\[`)
+)
+
+// takesGroups reports whether a parameter sees a buffer as rows, such as float a[m][k], or as vectors.
+func (v *variant) takesGroups(p csource.Parameter) bool {
+	alias := v.constants()[p.Type]
+	element := cmp.Or(alias, p.Type)
+	return p.Rows && (element == "float" || element == "int") || p.Depth == 1 && vectorType.MatchString(p.Type) || arrayType.MatchString(alias)
+}
+
+// linkInlines gives a body to each called function that is C's plain inline, which has none unless it is inlined.
+func (v *variant) linkInlines() string {
+	var b strings.Builder
+	for _, call := range v.spec.Calls {
+		parts, _ := directive.SplitCall(call.Text)
+		if function, _ := v.function(parts.Name); function.Inline && !strings.Contains(function.Signature, "static") {
+			fmt.Fprintf(&b, "#ifndef __cplusplus\nextern __typeof__(%[1]s) %[1]s;\n#endif\n", parts.Name)
+		}
+	}
+	return b.String()
 }
 
 // blamedCall returns the call in whose part of the wrapper a compiler found its first error.

@@ -38,7 +38,7 @@ var (
 	// Go's runtime catches a signal, prints one of these, and exits with 2.
 	caughtSignal = regexp.MustCompile(`(?m)(?:^|\[signal )(SIG[A-Z]+): `)
 	runtimeError = regexp.MustCompile(`(?m)^(?:panic|fatal error): .*`)
-	assertion    = regexp.MustCompile(`(?m)^.*(?:Assertion .*failed|stack smashing detected|terminate called).*`)
+	assertion    = regexp.MustCompile(`(?m)^.*(?:Assertion .*failed|stack smashing detected|terminate called).*(?:\n +what\(\):.*)?`)
 )
 
 var signalMeanings = map[string]string{
@@ -65,7 +65,7 @@ func describeDeath(state *os.ProcessState, stderr string) string {
 	}
 	if meaning := signalMeanings[signal]; meaning != "" {
 		if said := assertion.FindString(stderr); said != "" {
-			meaning += ": " + strings.TrimSpace(said)
+			meaning += ": " + strings.Join(strings.Fields(said), " ")
 		}
 		return meaning
 	}

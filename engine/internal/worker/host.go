@@ -128,6 +128,9 @@ func (h *host) trial(r Request) error {
 		return fmt.Errorf("%s has no trial %d", c, r.Trial)
 	}
 	trial := trials[r.Trial]
+	if r.Aligned {
+		trial.Fence = check.NoFence
+	}
 	if _, err := h.estimate(trial.Case); err != nil {
 		return err
 	}

@@ -67,6 +67,8 @@ type Request struct {
 	Hurry bool `json:"hurry,omitempty"`
 	// Trial indexes the case's [check.Trials].
 	Trial int `json:"trial,omitempty"`
+	// Aligned places a trial's buffers as timed ones are, not against a protected page.
+	Aligned bool `json:"aligned,omitempty"`
 }
 
 // Reply is a message from a worker: a notice, or the answer that ends a request.

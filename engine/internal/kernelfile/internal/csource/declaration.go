@@ -26,9 +26,9 @@ type Function struct {
 	// Signature runs from the return type to the closing parenthesis.
 	Signature string
 	// Kernel is set for __global__ and __kernel, and Device for those and __device__.
-	Kernel, Device bool
-	Defined        bool
-	Returns        bool
+	Kernel, Device  bool
+	Defined         bool
+	Returns, Inline bool
 }
 
 // Parameter is one parameter of a function or a template.
@@ -58,9 +58,14 @@ var qualifiers = []string{
 
 // Declarations lists what the file declares, looking inside namespaces and extern "C".
 func (u *Unit) Declarations() []Declaration {
+	u.parsed.Do(func() { u.declarations = declarationsIn(u.Code) })
+	return u.declarations
+}
+
+func declarationsIn(code []Token) []Declaration {
 	var all []Declaration
 	var scopes []string
-	for code := u.Code; len(code) > 0; {
+	for len(code) > 0 {
 		length := 1
 		if opens, scope := scopeAt(code); opens > 0 {
 			length, scopes = opens, append(scopes, scope)
@@ -159,7 +164,7 @@ func newFunction(head []Token, open int, template []Parameter, defined bool) *Fu
 		Parameters: parseParameters(head[open+1 : end]), Template: template,
 		Signature: Join(head[:min(end+1, len(head))]),
 		Kernel:    kernel, Device: kernel || Has(before, "__device__"),
-		Defined: defined, Returns: !Has(before, "void"),
+		Defined: defined, Returns: !Has(before, "void"), Inline: Has(before, "inline"),
 	}
 }
 

@@ -43,6 +43,22 @@ func (u *Unit) Lines(words ...string) [][]Token {
 	return lines
 }
 
+// Pragmas returns what each #pragma line and each _Pragma operator says.
+func (u *Unit) Pragmas() []Token {
+	var pragmas []Token
+	for _, line := range u.Lines("pragma") {
+		pragmas = append(pragmas, Token{Text: Join(line[2:]), Line: line[0].Line})
+	}
+	for _, tokens := range append(u.Lines("define"), u.Code) {
+		for i := 2; i < len(tokens); i++ {
+			if tokens[i-2].Text == "_Pragma" {
+				pragmas = append(pragmas, Token{Text: strings.Trim(tokens[i].Text, `"`), Line: tokens[i].Line})
+			}
+		}
+	}
+	return pragmas
+}
+
 // takesArguments reports whether a #define is of a macro with parameters.
 func takesArguments(define []Token) bool {
 	return len(define) > 3 && define[3].Text == "(" && define[3].Start == define[2].End()
@@ -67,7 +83,11 @@ func (u *Unit) Constants() map[string]string {
 		switch last := len(tokens) - 2; {
 		case d.Function != nil:
 		case tokens[0].Text == "typedef" && last > 1:
-			set(tokens[last].Text, tokens[1:last])
+			if bracket := slices.IndexFunc(tokens, func(t Token) bool { return t.Text == "[" }); bracket > 2 && !Has(tokens, "{") {
+				set(tokens[bracket-1].Text, slices.Concat(tokens[1:bracket-1], tokens[bracket:last+1]))
+			} else {
+				set(tokens[last].Text, tokens[1:last])
+			}
 		case Has(tokens, "const", "constexpr", "enum", "using", "__constant", "constant"):
 			for i := 0; i < last; i++ {
 				if tokens[i].Kind == Name && tokens[i+1].Text == "=" {

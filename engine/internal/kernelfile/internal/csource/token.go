@@ -5,7 +5,10 @@
 // Start with [Scan].
 package csource
 
-import "strings"
+import (
+	"strings"
+	"sync"
+)
 
 // Kind is the class of a token.
 type Kind uint8
@@ -38,6 +41,9 @@ type Unit struct {
 	Preprocessor [][]Token
 	// Code is every other token.
 	Code []Token
+
+	parsed       sync.Once
+	declarations []Declaration
 }
 
 // Scan splits text, whose lines end in LF, into tokens.
@@ -172,7 +178,7 @@ func IsName(s string) bool {
 // Closing returns the index of the bracket that closes tokens[open], or len(tokens).
 func Closing(tokens []Token, open int) int {
 	opener := tokens[open].Text
-	closer := map[string]string{"(": ")", "[": "]", "{": "}", "<": ">"}[opener]
+	closer := string(")]}>"[strings.Index("([{<", opener)])
 	depth, parentheses := 0, 0
 	for i := open; i < len(tokens); i++ {
 		switch t := tokens[i].Text; {

@@ -23,7 +23,7 @@ import (
 // Limits far above real use.
 const (
 	maxFiles = 4096
-	maxBytes = 32 << 20
+	maxBytes = 16 << 20
 )
 
 // ErrTooLarge says that a file's headers are past the limits.

@@ -54,7 +54,7 @@ func Directives(name string, unit *csource.Unit, onDevice bool) string {
 			lines = append(lines, line("call %s", call))
 		}
 	} else if onDevice && best.Kernel {
-		lines = append(lines, line("grid ceil(%s/256)", sizesOf(best)[0]), line("block 256"))
+		lines = slices.Insert(lines, len(lines)-1, line("grid ceil(%s/256)", sizesOf(best)[0]), line("block 256"))
 	}
 	message := fmt.Sprintf("%s has no directives. Going by\n    %s\nadd lines like these, and check them against the code:\n%s", name, best.Signature, strings.Join(lines, "\n"))
 	if others := found[1:min(len(found), 1+mostOthers)]; len(others) > 0 {

@@ -32,8 +32,8 @@ func IsBinary(flag string) bool {
 	return !strings.HasPrefix(flag, "-") && (slices.Contains([]string{".a", ".o", ".so", ".dylib", ".lib"}, filepath.Ext(flag)) || strings.Contains(flag, ".so."))
 }
 
-// forCompiling leaves out what only the linker or the other language takes, which clang would complain of.
-func forCompiling(flags []string, d Dialect) []string {
+// ForCompiling leaves out what only the linker or the other language takes, which clang would complain of.
+func ForCompiling(flags []string, d Dialect) []string {
 	var kept []string
 	for i := 0; i < len(flags); i++ {
 		switch flag := flags[i]; {
