@@ -100,8 +100,9 @@ func (t *Tree) read(ctx context.Context, origin Origin, path string) (*File, err
 
 // Follow reads the headers of every file, and theirs. One that is not found is left to the compiler.
 func (t *Tree) Follow(ctx context.Context) error {
-	for i := 0; i < len(t.Files); i++ {
-		f := t.Files[i]
+	for done := 0; done < len(t.Files); {
+		f := t.Files[done]
+		done++ // the list grows as headers are found
 		for _, include := range f.Includes() {
 			header, err := t.find(ctx, f, include)
 			if err != nil {
