@@ -41,6 +41,11 @@ var one, tiny, denormal = 1.0, 1e-30, math.SmallestNonzeroFloat64
 
 func goModeIsIntact() bool { return one+tiny == one && denormal*(one+one) != 0 }
 
+func usesLLVMOpenMP() bool {
+	maps, _ := os.ReadFile("/proc/self/maps")
+	return runtime.GOOS == "darwin" || strings.Contains(string(maps), "/libomp")
+}
+
 func TestEachVersionKeepsItsOwnModeAndThreads(t *testing.T) {
 	needOpenMP(t)
 	const once = "static _Thread_local int done; if (!done++) fesetround(FE_UPWARD)"
@@ -50,6 +55,9 @@ func TestEachVersionKeepsItsOwnModeAndThreads(t *testing.T) {
 		"on the first call": rounding(t, once, "", "omp_set_num_threads(1)", ""),
 		"in its threads":    rounding(t, "", once, "", ""),
 	} {
+		if name == "in its threads" && usesLLVMOpenMP() {
+			continue // that runtime undoes such a change by itself, at the end of the region
+		}
 		upward, kernel := probe(t, a)
 		upward()
 		for round := range 4 {
@@ -93,8 +101,7 @@ func TestOpenMPThreadsStopAtRest(t *testing.T) {
 	id := int(call()[9])
 	kernel.Rest()
 	// GNU's runtime ends its threads, and LLVM's puts them to sleep.
-	maps, _ := os.ReadFile("/proc/self/maps")
-	mayStay := strings.Contains(string(maps), "/libomp")
+	mayStay := usesLLVMOpenMP()
 	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(time.Millisecond) {
 		stat, err := os.ReadFile(fmt.Sprintf("/proc/self/task/%d/stat", id))
 		if err != nil || mayStay && strings.Contains(string(stat), ") S ") {

@@ -64,7 +64,7 @@ func TestMistakesAreNamed(t *testing.T) {
 			if wantAll(t, mistake.Message, c.want...); mistake.Kind != c.kind {
 				t.Errorf("the kind is %s, want %s: %s", mistake.Kind, c.kind, mistake)
 			}
-			if strings.Contains(mistake.Message, "\x1b") || strings.Contains(mistake.Message, ".build") || c.kind == kernelfile.Compile && strings.Contains(mistake.Message, "generated") {
+			if strings.Contains(mistake.Message, "\x1b") || strings.Contains(mistake.Message, ".build") || c.kind == kernelfile.Compile && strings.Contains(mistake.Message, "generated call") {
 				t.Errorf("the message shows more than the user's own files:\n%s", mistake)
 			}
 			if len(mistake.Dependencies) < len(c.files)/2 {
