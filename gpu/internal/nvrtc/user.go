@@ -45,7 +45,8 @@ var (
 func (c *Compiler) Compile(s driver.Source, capability int) (*Code, error) {
 	j := job{name: s.Name, text: s.Text, names: slices.Clone(s.Entries),
 		headers: map[string]string{"tensortop.h": standardHeader + signatureHeader},
-		options: []string{"--pre-include=tensortop.h", "--device-as-default-execution-space"}}
+		// Warning 47 would come from every header that defines a macro of standard.h again.
+		options: []string{"--pre-include=tensortop.h", "--diag-suppress=47", "--device-as-default-execution-space"}}
 	for _, name := range strings.Fields(standIns) {
 		j.headers[name] = "\n"
 	}

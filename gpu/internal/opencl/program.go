@@ -1,7 +1,6 @@
 package opencl
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -54,7 +53,9 @@ func (d *device) build(source, options string) (*program, string, error) {
 func (p *program) Close() error { return call(p.releaseProgram, p.handle) }
 
 func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
-	p, log, err := d.build(userText(s), d.userOptions(s))
+	dirs, removeLinks := withoutSpaces(s.IncludeDirs)
+	p, log, err := d.build(userText(s), d.userOptions(dirs, s.Flags))
+	removeLinks()
 	if err != nil {
 		return nil, driver.Build{}, err
 	}
@@ -67,41 +68,6 @@ func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
 		build.Entries = append(build.Entries, entry)
 	}
 	return p, build, nil
-}
-
-// userText puts the macros in the text, where a value may hold spaces.
-func userText(s driver.Source) string {
-	var text strings.Builder
-	if strings.Contains(s.Text, "include") {
-		// NVIDIA's cache of builds looks at this text alone, and would miss a changed header.
-		fmt.Fprintf(&text, "// %s\n", rand.Text())
-	}
-	for _, macro := range s.Defines {
-		name, value, valued := strings.Cut(macro, "=")
-		if !valued {
-			value = "1"
-		}
-		fmt.Fprintf(&text, "#define %s %s\n", name, value)
-	}
-	fmt.Fprintf(&text, "#line 1 %s\n%s\n", strconv.Quote(s.Name), s.Text)
-	return text.String()
-}
-
-func (d *device) userOptions(s driver.Source) string {
-	options := []string{"-cl-kernel-arg-info"}
-	if d.nvidia {
-		options = append(options, "-cl-nv-verbose")
-	}
-	for _, dir := range s.IncludeDirs {
-		options = append(options, "-I", dir)
-	}
-	options = append(options, s.Flags...)
-	for i, option := range options {
-		if strings.Contains(option, " ") {
-			options[i] = `"` + option + `"`
-		}
-	}
-	return strings.Join(options, " ")
 }
 
 // digest is empty if the driver keeps its binary to itself.
@@ -144,10 +110,12 @@ func (p *program) describe(name, log string) (driver.Entry, error) {
 
 var resourceLine = regexp.MustCompile(`(?m)^(ptxas info.*|.*bytes stack frame.*)\n?`)
 
+var resourceReport = regexp.MustCompile(`(?s)(\d+) bytes spill stores.*?Used (\d+) registers`)
+
 // resources reads what NVIDIA's compiler says of a kernel. No other tells.
 func resources(log, name string) (registers, spills int) {
-	report := regexp.MustCompile(`(?s)Compiling entry function '` + regexp.QuoteMeta(name) + `'.*?(\d+) bytes spill stores.*?Used (\d+) registers`)
-	match := report.FindStringSubmatch(log)
+	_, report, _ := strings.Cut(log, "Compiling entry function '"+name+"'")
+	match := resourceReport.FindStringSubmatch(report)
 	if match == nil {
 		return -1, -1
 	}

@@ -60,10 +60,12 @@ size_t card_memory() { return setting("FAKE_CUDA_MEMORY", i64(4) << 30); }
 
 int injected(const char *function) {
   static int calls;
+  static std::string counted;
   char name[64];
   int status, from = 1;
   const char *rule = getenv("FAKE_CUDA_FAIL");
   if (!rule || sscanf(rule, "%63[^=]=%d@%d", name, &status, &from) < 2 || strcmp(name, function)) return 0;
+  if (counted != rule) counted = rule, calls = 0;
   return ++calls >= from ? status : 0;
 }
 

@@ -10,13 +10,15 @@ typedef unsigned short uint16_t, ushort;
 typedef int int32_t;
 typedef unsigned uint32_t, uint;
 typedef unsigned long ulong;
-typedef decltype((char *)0 - (char *)0) int64_t, intptr_t, ssize_t;
-typedef decltype(sizeof 0) uint64_t, uintptr_t;
+// The toolkit's own headers make these long long under NVRTC.
+typedef long long int64_t, intptr_t;
+typedef unsigned long long uint64_t, uintptr_t;
+typedef ptrdiff_t ssize_t;
 
-#define INFINITY __builtin_huge_valf()
+#define INFINITY (1.0f / 0.0f)
 #define HUGE_VALF INFINITY
-#define HUGE_VAL __builtin_huge_val()
-#define NAN __builtin_nanf("")
+#define HUGE_VAL (1.0 / 0.0)
+#define NAN (0.0f / 0.0f)
 #define CUDART_INF_F INFINITY
 #define CUDART_NAN_F NAN
 #define CUDART_PI_F 3.141592654f

@@ -1,0 +1,76 @@
+package kernels
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tensortop/tensortop/internal/testenv"
+)
+
+func ptxOf(t *testing.T, m Module) string {
+	t.Helper()
+	ptx, err := m.PTX()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(ptx)
+}
+
+func TestNoPTXIsLeftOver(t *testing.T) {
+	entries, err := files.ReadDir("ptx")
+	if err != nil || len(entries) != len(Embedded()) {
+		t.Errorf("%d files for %d modules (%v)", len(entries), len(Embedded()), err)
+	}
+}
+
+// Where rows are whole quads, every float comes from memory 16 bytes at a time.
+// An elementwise kernel's last group takes its ragged end singly.
+func TestLoadsAre16BytesWide(t *testing.T) {
+	for _, m := range Embedded() {
+		ptx := ptxOf(t, m)
+		wide, single := strings.Count(ptx, "ld.global.nc.v4.f32"), strings.Count(ptx, "ld.global.nc.f32")+strings.Count(ptx, "ld.global.f32")
+		wideStores := strings.Count(ptx, "st.global.v4.f32")
+		var ok bool
+		switch {
+		case m.file == "hold.h", strings.HasSuffix(m.Name, "-ragged"), strings.HasSuffix(m.Name, "-1"):
+			continue
+		case m.file == "random.h":
+			ok = wideStores > 0
+		case m.file == "activation.h":
+			ok = wide > 0 && wideStores == wide && single <= 4
+		default:
+			ok = wide > 0 && single == 0
+		}
+		if !ok {
+			t.Errorf("%s has %d wide loads, %d single ones and %d wide stores", m.Name, wide, single, wideStores)
+		}
+	}
+}
+
+var spills = regexp.MustCompile(`[1-9]\d* bytes (stack frame|spill)`)
+
+func TestNothingSpills(t *testing.T) {
+	if testing.Short() {
+		t.Skip("assembles every kernel")
+	}
+	ptxas := filepath.Join(os.Getenv("CUDA_HOME"), "bin", "ptxas")
+	if _, err := os.Stat(ptxas); err != nil || os.Getenv("TENSORTOP_TEST_CUDA_SDK") == "" {
+		testenv.Missing(t, "ptxas 12.0 is not installed; source .ci/gpu-install.sh")
+	}
+	for _, arch := range []string{"sm_50", "sm_86", "sm_90"} {
+		t.Run(arch, func(t *testing.T) {
+			t.Parallel()
+			cubin := filepath.Join(t.TempDir(), "out.cubin")
+			for _, m := range Embedded() {
+				report, err := exec.Command(ptxas, "-v", "-arch="+arch, "-o", cubin, filepath.Join("ptx", m.Name+".ptx")).CombinedOutput()
+				if err != nil || !strings.Contains(string(report), " 0 bytes spill stores") || spills.Match(report) {
+					t.Errorf("%s: %v\n%s", m.Name, err, report)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,67 @@
+package opencl
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+)
+
+// userText puts the macros in the text, where a value may hold spaces.
+func userText(s driver.Source) string {
+	var text strings.Builder
+	if strings.Contains(s.Text, "include") {
+		// NVIDIA's cache of builds looks at this text alone, and would miss a changed header.
+		fmt.Fprintf(&text, "// %s\n", rand.Text())
+	}
+	for _, macro := range s.Defines {
+		name, value, valued := strings.Cut(macro, "=")
+		if !valued {
+			value = "1"
+		}
+		fmt.Fprintf(&text, "#define %s %s\n", name, value)
+	}
+	fmt.Fprintf(&text, "#line 1 %s\n%s\n", strconv.Quote(s.Name), s.Text)
+	return text.String()
+}
+
+func (d *device) userOptions(dirs, flags []string) string {
+	options := []string{"-cl-kernel-arg-info"}
+	if d.nvidia {
+		options = append(options, "-cl-nv-verbose")
+	}
+	for _, dir := range dirs {
+		options = append(options, "-I", dir)
+	}
+	options = append(options, flags...)
+	for i, option := range options {
+		if strings.Contains(option, " ") {
+			options[i] = `"` + option + `"`
+		}
+	}
+	return strings.Join(options, " ")
+}
+
+// withoutSpaces puts a link in place of each folder with a space in its path,
+// which PoCL splits even in quotes. Where it cannot, the path stays.
+func withoutSpaces(dirs []string) (usable []string, removeLinks func()) {
+	usable = slices.Clone(dirs)
+	var links []string
+	for i, dir := range dirs {
+		target, err := filepath.Abs(dir)
+		link := filepath.Join(os.TempDir(), "tensortop-"+rand.Text())
+		if err == nil && strings.Contains(dir, " ") && os.Symlink(target, link) == nil {
+			usable[i], links = link, append(links, link)
+		}
+	}
+	return usable, func() {
+		for _, link := range links {
+			_ = os.Remove(link) // A link left behind harms nothing.
+		}
+	}
+}
