@@ -110,8 +110,12 @@ func TestUsersKernels(t *testing.T) {
 			t.Error("an unused macro changed the digest")
 		}
 		must(t, os.WriteFile(filepath.Join(dir, "floor.h"), []byte("#define FLOOR 1\n"), 0o600))
-		if changed := compiled(t, b, source); changed.Digest == program.Digest {
+		changed := compiled(t, b, source)
+		if changed.Digest == program.Digest && b.Device().Kind == tensor.GPU {
 			t.Error("a changed header left the digest as it was")
+		}
+		if err := judge(t, changed, rig, scratch, scale, run(0)); !check.IsWrong(err) {
+			t.Errorf("after a header changed, got %v", err)
 		}
 	})
 }

@@ -30,7 +30,8 @@ type Build struct {
 	Entries []Entry
 	// Log holds the compiler's warnings.
 	Log string
-	// Digest is equal for two builds of the same code, and empty if the driver hides the code.
+	// Digest is equal for two builds of the same code, and empty where the
+	// driver does not give the code alone, as on a software device.
 	Digest string
 }
 

@@ -13,9 +13,9 @@ import (
 )
 
 // userText puts the macros in the text, where a value may hold spaces.
-func userText(s driver.Source) string {
+func (d *device) userText(s driver.Source) string {
 	var text strings.Builder
-	if strings.Contains(s.Text, "include") {
+	if d.nvidia && strings.Contains(s.Text, "include") {
 		// NVIDIA's cache of builds looks at this text alone, and would miss a changed header.
 		fmt.Fprintf(&text, "// %s\n", rand.Text())
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/kernels"
 	"github.com/tensortop/tensortop/gpu/internal/native"
+	"github.com/tensortop/tensortop/tensor"
 )
 
 type program struct {
@@ -54,7 +55,7 @@ func (p *program) Close() error { return call(p.releaseProgram, p.handle) }
 
 func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
 	dirs, removeLinks := withoutSpaces(s.IncludeDirs)
-	p, log, err := d.build(userText(s), d.userOptions(dirs, s.Flags))
+	p, log, err := d.build(d.userText(s), d.userOptions(dirs, s.Flags))
 	removeLinks()
 	if err != nil {
 		return nil, driver.Build{}, err
@@ -70,8 +71,12 @@ func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
 	return p, build, nil
 }
 
-// digest is empty if the driver keeps its binary to itself.
+// digest is empty if the driver keeps its binary to itself. PoCL's would cost a
+// second compile, and changes with every comment.
 func (p *program) digest() string {
+	if p.info.Kind == tensor.Software {
+		return ""
+	}
 	size := fixed[uintptr](ask(p.getProgramInfo, p.handle), clProgramBinarySizes)
 	if size == 0 {
 		return ""
