@@ -35,8 +35,6 @@ typedef float4 floats;
 #define QUAD make_float4
 #define restrict __restrict__
 #define INFINITY __int_as_float(0x7f800000)
-#define sinpi sinpif
-#define cospi cospif
 #define rsqrt rsqrtf
 
 typedef unsigned u32;
@@ -49,9 +47,6 @@ typedef float floats;
 DEVICE float4 operator+(float4 a, float4 b) { return QUAD(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w); }
 DEVICE float4 operator-(float4 a, float4 b) { return QUAD(a.x - b.x, a.y - b.y, a.z - b.z, a.w - b.w); }
 DEVICE float4 operator*(float4 a, float4 b) { return QUAD(a.x * b.x, a.y * b.y, a.z * b.z, a.w * b.w); }
-DEVICE float4 fma(float4 a, float4 b, float4 c) {
-  return QUAD(fmaf(a.x, b.x, c.x), fmaf(a.y, b.y, c.y), fmaf(a.z, b.z, c.z), fmaf(a.w, b.w, c.w));
-}
 
 #endif
 

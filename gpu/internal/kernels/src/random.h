@@ -20,13 +20,30 @@ DEVICE float4 philox(u64 block, u64 seed) {
 
 DEVICE float4 op_rand_uniform(float4 bits) { return bits * splat(UNIT); }
 
-// Box-Muller. The 1 keeps the logarithm finite when the bits are all zero.
-DEVICE float radius(float bits) { return DEVIATION * sqrt(-2.0f * log((bits + 1.0f) * UNIT)); }
+// box_muller turns two words into two normal values.
+DEVICE void box_muller(float *pair, float radius_bits, float angle_bits) {
+  // The 1 keeps the logarithm finite when the bits are all zero.
+  const float square = (-2 * DEVIATION * DEVIATION) * log(fma(radius_bits, UNIT, UNIT));
+  float radius = square * rsqrt(fmax(square, UNIT));
+
+  // Half a turn only changes the sign, so Taylor's series for sin and cos of
+  // pi t need serve no further than t = 1/2. Together they cost less than sinpi.
+  const float half_turns = angle_bits * (2 * UNIT), whole = rint(half_turns), t = half_turns - whole;
+  radius = whole == 1.0f ? -radius : radius;
+  const float sine_terms[] = {-0.00737043095f, 0.0821458866f, -0.599264529f, 2.55016404f, -5.16771278f, 3.14159265f};
+  const float cosine_terms[] = {0.00192957431f, -0.0258068914f, 0.23533063f, -1.33526277f, 4.05871213f, -4.9348022f, 1.0f};
+  float sine = sine_terms[0], cosine = cosine_terms[0];
+  UNROLL for (int i = 1; i < 6; i++) sine = fma(sine, t * t, sine_terms[i]);
+  UNROLL for (int i = 1; i < 7; i++) cosine = fma(cosine, t * t, cosine_terms[i]);
+  pair[0] = fma(radius, cosine, MEAN);
+  pair[1] = fma(radius * t, sine, MEAN);
+}
 
 DEVICE float4 op_rand_normal(float4 bits) {
-  const float r0 = radius(bits.x), r1 = radius(bits.z);
-  const float a0 = bits.y * (2 * UNIT), a1 = bits.w * (2 * UNIT);
-  return fma(QUAD(r0, r0, r1, r1), QUAD(cospi(a0), sinpi(a0), cospi(a1), sinpi(a1)), splat(MEAN));
+  float v[4];
+  box_muller(v, bits.x, bits.y);
+  box_muller(v + 2, bits.z, bits.w);
+  return QUAD(v[0], v[1], v[2], v[3]);
 }
 
 KERNEL(4) draw(GLOBAL float *restrict y, i64 n, u64 seed) {
