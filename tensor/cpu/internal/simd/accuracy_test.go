@@ -106,11 +106,8 @@ func TestLargeInputsSaturateExactly(t *testing.T) {
 
 func TestTanhNeverPassesOne(t *testing.T) {
 	var x []float32
-	for v := float32(7.5); v < 8.1; v = math.Nextafter32(v, 9) {
+	for v := float32(7.6); v < 7.8; v = math.Nextafter32(v, 9) {
 		x = append(x, v)
-	}
-	if testing.Short() {
-		x = x[len(x)-1<<17:]
 	}
 	if Best().Tanh(x, x); slices.Max(x) > 1 {
 		t.Errorf("got %v", slices.Max(x))

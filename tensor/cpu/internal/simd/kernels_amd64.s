@@ -42,283 +42,279 @@ DATA constants<>+288(SB)/8, $0x4000000040000000
 DATA constants<>+296(SB)/8, $0x4000000040000000
 DATA constants<>+304(SB)/8, $0x4000000040000000
 DATA constants<>+312(SB)/8, $0x4000000040000000
-DATA constants<>+320(SB)/8, $0x4100505341005053
-DATA constants<>+328(SB)/8, $0x4100505341005053
-DATA constants<>+336(SB)/8, $0x4100505341005053
-DATA constants<>+344(SB)/8, $0x4100505341005053
-DATA constants<>+352(SB)/8, $0xc1005053c1005053
-DATA constants<>+360(SB)/8, $0xc1005053c1005053
-DATA constants<>+368(SB)/8, $0xc1005053c1005053
-DATA constants<>+376(SB)/8, $0xc1005053c1005053
-DATA constants<>+384(SB)/8, $0x37b809b637b809b6
-DATA constants<>+392(SB)/8, $0x37b809b637b809b6
-DATA constants<>+400(SB)/8, $0x37b809b637b809b6
-DATA constants<>+408(SB)/8, $0x37b809b637b809b6
-DATA constants<>+416(SB)/8, $0x39b314e139b314e1
-DATA constants<>+424(SB)/8, $0x39b314e139b314e1
-DATA constants<>+432(SB)/8, $0x39b314e139b314e1
-DATA constants<>+440(SB)/8, $0x39b314e139b314e1
-DATA constants<>+448(SB)/8, $0x32835c2a32835c2a
-DATA constants<>+456(SB)/8, $0x32835c2a32835c2a
-DATA constants<>+464(SB)/8, $0x32835c2a32835c2a
-DATA constants<>+472(SB)/8, $0x32835c2a32835c2a
-DATA constants<>+480(SB)/8, $0x3b6a3ef03b6a3ef0
-DATA constants<>+488(SB)/8, $0x3b6a3ef03b6a3ef0
-DATA constants<>+496(SB)/8, $0x3b6a3ef03b6a3ef0
-DATA constants<>+504(SB)/8, $0x3b6a3ef03b6a3ef0
-DATA constants<>+512(SB)/8, $0x3e09b1f53e09b1f5
-DATA constants<>+520(SB)/8, $0x3e09b1f53e09b1f5
-DATA constants<>+528(SB)/8, $0x3e09b1f53e09b1f5
-DATA constants<>+536(SB)/8, $0x3e09b1f53e09b1f5
-DATA constants<>+544(SB)/8, $0x3f8000003f800000
-DATA constants<>+552(SB)/8, $0x3f8000003f800000
-DATA constants<>+560(SB)/8, $0x3f8000003f800000
-DATA constants<>+568(SB)/8, $0x3f8000003f800000
-DATA constants<>+576(SB)/8, $0x356572ee356572ee
-DATA constants<>+584(SB)/8, $0x356572ee356572ee
-DATA constants<>+592(SB)/8, $0x356572ee356572ee
-DATA constants<>+600(SB)/8, $0x356572ee356572ee
-DATA constants<>+608(SB)/8, $0x3cd66c803cd66c80
-DATA constants<>+616(SB)/8, $0x3cd66c803cd66c80
-DATA constants<>+624(SB)/8, $0x3cd66c803cd66c80
-DATA constants<>+632(SB)/8, $0x3cd66c803cd66c80
-DATA constants<>+640(SB)/8, $0x3eef83a43eef83a4
-DATA constants<>+648(SB)/8, $0x3eef83a43eef83a4
-DATA constants<>+656(SB)/8, $0x3eef83a43eef83a4
-DATA constants<>+664(SB)/8, $0x3eef83a43eef83a4
-DATA constants<>+672(SB)/8, $0x34ceb82f34ceb82f
-DATA constants<>+680(SB)/8, $0x34ceb82f34ceb82f
-DATA constants<>+688(SB)/8, $0x34ceb82f34ceb82f
-DATA constants<>+696(SB)/8, $0x34ceb82f34ceb82f
-DATA constants<>+704(SB)/8, $0x4038aa874038aa87
-DATA constants<>+712(SB)/8, $0x4038aa874038aa87
-DATA constants<>+720(SB)/8, $0x4038aa874038aa87
-DATA constants<>+728(SB)/8, $0x4038aa874038aa87
-DATA constants<>+736(SB)/8, $0xb1b302d9b1b302d9
-DATA constants<>+744(SB)/8, $0xb1b302d9b1b302d9
-DATA constants<>+752(SB)/8, $0xb1b302d9b1b302d9
-DATA constants<>+760(SB)/8, $0xb1b302d9b1b302d9
-DATA constants<>+768(SB)/8, $0xb74023d0b74023d0
-DATA constants<>+776(SB)/8, $0xb74023d0b74023d0
-DATA constants<>+784(SB)/8, $0xb74023d0b74023d0
-DATA constants<>+792(SB)/8, $0xb74023d0b74023d0
-DATA constants<>+800(SB)/8, $0x392721c5392721c5
-DATA constants<>+808(SB)/8, $0x392721c5392721c5
-DATA constants<>+816(SB)/8, $0x392721c5392721c5
-DATA constants<>+824(SB)/8, $0x392721c5392721c5
-DATA constants<>+832(SB)/8, $0x38c8791038c87910
-DATA constants<>+840(SB)/8, $0x38c8791038c87910
-DATA constants<>+848(SB)/8, $0x38c8791038c87910
-DATA constants<>+856(SB)/8, $0x38c8791038c87910
-DATA constants<>+864(SB)/8, $0xbdd6b59cbdd6b59c
-DATA constants<>+872(SB)/8, $0xbdd6b59cbdd6b59c
-DATA constants<>+880(SB)/8, $0xbdd6b59cbdd6b59c
-DATA constants<>+888(SB)/8, $0xbdd6b59cbdd6b59c
-DATA constants<>+896(SB)/8, $0xc013575dc013575d
-DATA constants<>+904(SB)/8, $0xc013575dc013575d
-DATA constants<>+912(SB)/8, $0xc013575dc013575d
-DATA constants<>+920(SB)/8, $0xc013575dc013575d
-DATA constants<>+928(SB)/8, $0x4300000043000000
-DATA constants<>+936(SB)/8, $0x4300000043000000
-DATA constants<>+944(SB)/8, $0x4300000043000000
-DATA constants<>+952(SB)/8, $0x4300000043000000
-DATA constants<>+960(SB)/8, $0xc2700000c2700000
-DATA constants<>+968(SB)/8, $0xc2700000c2700000
-DATA constants<>+976(SB)/8, $0xc2700000c2700000
-DATA constants<>+984(SB)/8, $0xc2700000c2700000
-DATA constants<>+992(SB)/8, $0x3dec00de3dec00de
-DATA constants<>+1000(SB)/8, $0x3dec00de3dec00de
-DATA constants<>+1008(SB)/8, $0x3dec00de3dec00de
-DATA constants<>+1016(SB)/8, $0x3dec00de3dec00de
-DATA constants<>+1024(SB)/8, $0xc0135761c0135761
-DATA constants<>+1032(SB)/8, $0xc0135761c0135761
-DATA constants<>+1040(SB)/8, $0xc0135761c0135761
-DATA constants<>+1048(SB)/8, $0xc0135761c0135761
-DATA constants<>+1056(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+1064(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+1072(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+1080(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+1088(SB)/8, $0x7f8000007f800000
-DATA constants<>+1096(SB)/8, $0x7f8000007f800000
-DATA constants<>+1104(SB)/8, $0x7f8000007f800000
-DATA constants<>+1112(SB)/8, $0x7f8000007f800000
-DATA constants<>+1120(SB)/8, $0x0000001000000010
-DATA constants<>+1128(SB)/8, $0x0000001000000010
-DATA constants<>+1136(SB)/8, $0x0000001000000010
-DATA constants<>+1144(SB)/8, $0x0000001000000010
-DATA constants<>+1152(SB)/8, $0x0000000800000008
-DATA constants<>+1160(SB)/8, $0x0000000800000008
-DATA constants<>+1168(SB)/8, $0x0000000800000008
-DATA constants<>+1176(SB)/8, $0x0000000800000008
-DATA constants<>+1184(SB)/8, $0x0000000900000008
-DATA constants<>+1192(SB)/8, $0x0000000b0000000a
-DATA constants<>+1200(SB)/8, $0x0000000d0000000c
-DATA constants<>+1208(SB)/8, $0x0000000f0000000e
-DATA constants<>+1216(SB)/8, $0x3fffffff3fffffff
-DATA constants<>+1224(SB)/8, $0x3fffffff3fffffff
-DATA constants<>+1232(SB)/8, $0x3fffffff3fffffff
-DATA constants<>+1240(SB)/8, $0x3fffffff3fffffff
-DATA constants<>+1248(SB)/8, $0x0000000100000001
-DATA constants<>+1256(SB)/8, $0x0000000100000001
-DATA constants<>+1264(SB)/8, $0x0000000100000001
-DATA constants<>+1272(SB)/8, $0x0000000100000001
-DATA constants<>+1280(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+1288(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+1296(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+1304(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+1312(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+1320(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+1328(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+1336(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+1344(SB)/8, $0x0000000000000000
-DATA constants<>+1352(SB)/8, $0x0000000200000002
-DATA constants<>+1360(SB)/8, $0x0000000100000001
-DATA constants<>+1368(SB)/8, $0x0000000300000003
-DATA constants<>+1376(SB)/8, $0x0000000400000004
-DATA constants<>+1384(SB)/8, $0x0000000600000006
-DATA constants<>+1392(SB)/8, $0x0000000500000005
-DATA constants<>+1400(SB)/8, $0x0000000700000007
-DATA constants<>+1408(SB)/8, $0x0000000800000008
-DATA constants<>+1416(SB)/8, $0x0000000a0000000a
-DATA constants<>+1424(SB)/8, $0x0000000900000009
-DATA constants<>+1432(SB)/8, $0x0000000b0000000b
-DATA constants<>+1440(SB)/8, $0x3380000033800000
-DATA constants<>+1448(SB)/8, $0x3380000033800000
-DATA constants<>+1456(SB)/8, $0x3380000033800000
-DATA constants<>+1464(SB)/8, $0x3380000033800000
-DATA constants<>+1472(SB)/8, $0xc2920129c2920129
-DATA constants<>+1480(SB)/8, $0xc2920129c2920129
-DATA constants<>+1488(SB)/8, $0xc2920129c2920129
-DATA constants<>+1496(SB)/8, $0xc2920129c2920129
-DATA constants<>+1504(SB)/8, $0xbb99197cbb99197c
-DATA constants<>+1512(SB)/8, $0xbb99197cbb99197c
-DATA constants<>+1520(SB)/8, $0xbb99197cbb99197c
-DATA constants<>+1528(SB)/8, $0xbb99197cbb99197c
-DATA constants<>+1536(SB)/8, $0xbcaa820cbcaa820c
-DATA constants<>+1544(SB)/8, $0xbcaa820cbcaa820c
-DATA constants<>+1552(SB)/8, $0xbcaa820cbcaa820c
-DATA constants<>+1560(SB)/8, $0xbcaa820cbcaa820c
-DATA constants<>+1568(SB)/8, $0x4b3504f34b3504f3
-DATA constants<>+1576(SB)/8, $0x4b3504f34b3504f3
-DATA constants<>+1584(SB)/8, $0x4b3504f34b3504f3
-DATA constants<>+1592(SB)/8, $0x4b3504f34b3504f3
-DATA constants<>+1600(SB)/8, $0x007fffff007fffff
-DATA constants<>+1608(SB)/8, $0x007fffff007fffff
-DATA constants<>+1616(SB)/8, $0x007fffff007fffff
-DATA constants<>+1624(SB)/8, $0x007fffff007fffff
-DATA constants<>+1632(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1640(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1648(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1656(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+1664(SB)/8, $0x4235ecf04235ecf0
-DATA constants<>+1672(SB)/8, $0x4235ecf04235ecf0
-DATA constants<>+1680(SB)/8, $0x4235ecf04235ecf0
-DATA constants<>+1688(SB)/8, $0x4235ecf04235ecf0
-DATA constants<>+1696(SB)/8, $0x429b41fd429b41fd
-DATA constants<>+1704(SB)/8, $0x429b41fd429b41fd
-DATA constants<>+1712(SB)/8, $0x429b41fd429b41fd
-DATA constants<>+1720(SB)/8, $0x429b41fd429b41fd
-DATA constants<>+1728(SB)/8, $0xc2b319f2c2b319f2
-DATA constants<>+1736(SB)/8, $0xc2b319f2c2b319f2
-DATA constants<>+1744(SB)/8, $0xc2b319f2c2b319f2
-DATA constants<>+1752(SB)/8, $0xc2b319f2c2b319f2
-DATA constants<>+1760(SB)/8, $0x42e0baaa42e0baaa
-DATA constants<>+1768(SB)/8, $0x42e0baaa42e0baaa
-DATA constants<>+1776(SB)/8, $0x42e0baaa42e0baaa
-DATA constants<>+1784(SB)/8, $0x42e0baaa42e0baaa
-DATA constants<>+1792(SB)/8, $0xc31601fdc31601fd
-DATA constants<>+1800(SB)/8, $0xc31601fdc31601fd
-DATA constants<>+1808(SB)/8, $0xc31601fdc31601fd
-DATA constants<>+1816(SB)/8, $0xc31601fdc31601fd
-DATA constants<>+1824(SB)/8, $0x4361006c4361006c
-DATA constants<>+1832(SB)/8, $0x4361006c4361006c
-DATA constants<>+1840(SB)/8, $0x4361006c4361006c
-DATA constants<>+1848(SB)/8, $0x4361006c4361006c
-DATA constants<>+1856(SB)/8, $0xc3e0ffffc3e0ffff
-DATA constants<>+1864(SB)/8, $0xc3e0ffffc3e0ffff
-DATA constants<>+1872(SB)/8, $0xc3e0ffffc3e0ffff
-DATA constants<>+1880(SB)/8, $0xc3e0ffffc3e0ffff
-DATA constants<>+1888(SB)/8, $0xc39bf547c39bf547
-DATA constants<>+1896(SB)/8, $0xc39bf547c39bf547
-DATA constants<>+1904(SB)/8, $0xc39bf547c39bf547
-DATA constants<>+1912(SB)/8, $0xc39bf547c39bf547
-DATA constants<>+1920(SB)/8, $0x8000000080000000
-DATA constants<>+1928(SB)/8, $0x8000000080000000
-DATA constants<>+1936(SB)/8, $0x8000000080000000
-DATA constants<>+1944(SB)/8, $0x8000000080000000
-DATA constants<>+1952(SB)/8, $0x3000000030000000
-DATA constants<>+1960(SB)/8, $0x3000000030000000
-DATA constants<>+1968(SB)/8, $0x3000000030000000
-DATA constants<>+1976(SB)/8, $0x3000000030000000
-DATA constants<>+1984(SB)/8, $0x391e2585391e2585
-DATA constants<>+1992(SB)/8, $0x391e2585391e2585
-DATA constants<>+2000(SB)/8, $0x391e2585391e2585
-DATA constants<>+2008(SB)/8, $0x391e2585391e2585
-DATA constants<>+2016(SB)/8, $0x3da333b73da333b7
-DATA constants<>+2024(SB)/8, $0x3da333b73da333b7
-DATA constants<>+2032(SB)/8, $0x3da333b73da333b7
-DATA constants<>+2040(SB)/8, $0x3da333b73da333b7
-DATA constants<>+2048(SB)/8, $0xbf255ddbbf255ddb
-DATA constants<>+2056(SB)/8, $0xbf255ddbbf255ddb
-DATA constants<>+2064(SB)/8, $0xbf255ddbbf255ddb
-DATA constants<>+2072(SB)/8, $0xbf255ddbbf255ddb
-DATA constants<>+2080(SB)/8, $0x3fc90fda3fc90fda
-DATA constants<>+2088(SB)/8, $0x3fc90fda3fc90fda
-DATA constants<>+2096(SB)/8, $0x3fc90fda3fc90fda
-DATA constants<>+2104(SB)/8, $0x3fc90fda3fc90fda
-DATA constants<>+2112(SB)/8, $0x3a615cb23a615cb2
-DATA constants<>+2120(SB)/8, $0x3a615cb23a615cb2
-DATA constants<>+2128(SB)/8, $0x3a615cb23a615cb2
-DATA constants<>+2136(SB)/8, $0x3a615cb23a615cb2
-DATA constants<>+2144(SB)/8, $0x3e81ded53e81ded5
-DATA constants<>+2152(SB)/8, $0x3e81ded53e81ded5
-DATA constants<>+2160(SB)/8, $0x3e81ded53e81ded5
-DATA constants<>+2168(SB)/8, $0x3e81ded53e81ded5
-DATA constants<>+2176(SB)/8, $0xbf9de9d8bf9de9d8
-DATA constants<>+2184(SB)/8, $0xbf9de9d8bf9de9d8
-DATA constants<>+2192(SB)/8, $0xbf9de9d8bf9de9d8
-DATA constants<>+2200(SB)/8, $0xbf9de9d8bf9de9d8
-DATA constants<>+2208(SB)/8, $0x42c8000042c80000
-DATA constants<>+2216(SB)/8, $0x42c8000042c80000
-DATA constants<>+2224(SB)/8, $0x42c8000042c80000
-DATA constants<>+2232(SB)/8, $0x42c8000042c80000
-DATA constants<>+2240(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+2248(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+2256(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+2264(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+2272(SB)/8, $0xc2b00000c2b00000
-DATA constants<>+2280(SB)/8, $0xc2b00000c2b00000
-DATA constants<>+2288(SB)/8, $0xc2b00000c2b00000
-DATA constants<>+2296(SB)/8, $0xc2b00000c2b00000
-DATA constants<>+2304(SB)/8, $0x3c1e75493c1e7549
-DATA constants<>+2312(SB)/8, $0x3c1e75493c1e7549
-DATA constants<>+2320(SB)/8, $0x3c1e75493c1e7549
-DATA constants<>+2328(SB)/8, $0x3c1e75493c1e7549
-DATA constants<>+2336(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2344(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2352(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2360(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+2368(SB)/8, $0x3aaddd173aaddd17
-DATA constants<>+2376(SB)/8, $0x3aaddd173aaddd17
-DATA constants<>+2384(SB)/8, $0x3aaddd173aaddd17
-DATA constants<>+2392(SB)/8, $0x3aaddd173aaddd17
-DATA constants<>+2400(SB)/8, $0x3d635ba93d635ba9
-DATA constants<>+2408(SB)/8, $0x3d635ba93d635ba9
-DATA constants<>+2416(SB)/8, $0x3d635ba93d635ba9
-DATA constants<>+2424(SB)/8, $0x3d635ba93d635ba9
-DATA constants<>+2432(SB)/8, $0x3e75fcde3e75fcde
-DATA constants<>+2440(SB)/8, $0x3e75fcde3e75fcde
-DATA constants<>+2448(SB)/8, $0x3e75fcde3e75fcde
-DATA constants<>+2456(SB)/8, $0x3e75fcde3e75fcde
-DATA constants<>+2464(SB)/8, $0x3f3172153f317215
-DATA constants<>+2472(SB)/8, $0x3f3172153f317215
-DATA constants<>+2480(SB)/8, $0x3f3172153f317215
-DATA constants<>+2488(SB)/8, $0x3f3172153f317215
-DATA constants<>+2496(SB)/8, $0x3727c5ac3727c5ac
-DATA constants<>+2504(SB)/8, $0x3727c5ac3727c5ac
-DATA constants<>+2512(SB)/8, $0x3727c5ac3727c5ac
-DATA constants<>+2520(SB)/8, $0x3727c5ac3727c5ac
-GLOBL constants<>(SB), RODATA|NOPTR, $2528
+DATA constants<>+320(SB)/8, $0x40f769e040f769e0
+DATA constants<>+328(SB)/8, $0x40f769e040f769e0
+DATA constants<>+336(SB)/8, $0x40f769e040f769e0
+DATA constants<>+344(SB)/8, $0x40f769e040f769e0
+DATA constants<>+352(SB)/8, $0xc0f769e0c0f769e0
+DATA constants<>+360(SB)/8, $0xc0f769e0c0f769e0
+DATA constants<>+368(SB)/8, $0xc0f769e0c0f769e0
+DATA constants<>+376(SB)/8, $0xc0f769e0c0f769e0
+DATA constants<>+384(SB)/8, $0x463abdd0463abdd0
+DATA constants<>+392(SB)/8, $0x463abdd0463abdd0
+DATA constants<>+400(SB)/8, $0x463abdd0463abdd0
+DATA constants<>+408(SB)/8, $0x463abdd0463abdd0
+DATA constants<>+416(SB)/8, $0x4239973742399737
+DATA constants<>+424(SB)/8, $0x4239973742399737
+DATA constants<>+432(SB)/8, $0x4239973742399737
+DATA constants<>+440(SB)/8, $0x4239973742399737
+DATA constants<>+448(SB)/8, $0x48ff494348ff4943
+DATA constants<>+456(SB)/8, $0x48ff494348ff4943
+DATA constants<>+464(SB)/8, $0x48ff494348ff4943
+DATA constants<>+472(SB)/8, $0x48ff494348ff4943
+DATA constants<>+480(SB)/8, $0x4a76ca3b4a76ca3b
+DATA constants<>+488(SB)/8, $0x4a76ca3b4a76ca3b
+DATA constants<>+496(SB)/8, $0x4a76ca3b4a76ca3b
+DATA constants<>+504(SB)/8, $0x4a76ca3b4a76ca3b
+DATA constants<>+512(SB)/8, $0x4471e8b74471e8b7
+DATA constants<>+520(SB)/8, $0x4471e8b74471e8b7
+DATA constants<>+528(SB)/8, $0x4471e8b74471e8b7
+DATA constants<>+536(SB)/8, $0x4471e8b74471e8b7
+DATA constants<>+544(SB)/8, $0x47bc3cba47bc3cba
+DATA constants<>+552(SB)/8, $0x47bc3cba47bc3cba
+DATA constants<>+560(SB)/8, $0x47bc3cba47bc3cba
+DATA constants<>+568(SB)/8, $0x47bc3cba47bc3cba
+DATA constants<>+576(SB)/8, $0x49e4590949e45909
+DATA constants<>+584(SB)/8, $0x49e4590949e45909
+DATA constants<>+592(SB)/8, $0x49e4590949e45909
+DATA constants<>+600(SB)/8, $0x49e4590949e45909
+DATA constants<>+608(SB)/8, $0x34ceb82f34ceb82f
+DATA constants<>+616(SB)/8, $0x34ceb82f34ceb82f
+DATA constants<>+624(SB)/8, $0x34ceb82f34ceb82f
+DATA constants<>+632(SB)/8, $0x34ceb82f34ceb82f
+DATA constants<>+640(SB)/8, $0x4038aa874038aa87
+DATA constants<>+648(SB)/8, $0x4038aa874038aa87
+DATA constants<>+656(SB)/8, $0x4038aa874038aa87
+DATA constants<>+664(SB)/8, $0x4038aa874038aa87
+DATA constants<>+672(SB)/8, $0xb1b302d9b1b302d9
+DATA constants<>+680(SB)/8, $0xb1b302d9b1b302d9
+DATA constants<>+688(SB)/8, $0xb1b302d9b1b302d9
+DATA constants<>+696(SB)/8, $0xb1b302d9b1b302d9
+DATA constants<>+704(SB)/8, $0xb74023d0b74023d0
+DATA constants<>+712(SB)/8, $0xb74023d0b74023d0
+DATA constants<>+720(SB)/8, $0xb74023d0b74023d0
+DATA constants<>+728(SB)/8, $0xb74023d0b74023d0
+DATA constants<>+736(SB)/8, $0x392721c5392721c5
+DATA constants<>+744(SB)/8, $0x392721c5392721c5
+DATA constants<>+752(SB)/8, $0x392721c5392721c5
+DATA constants<>+760(SB)/8, $0x392721c5392721c5
+DATA constants<>+768(SB)/8, $0x38c8791038c87910
+DATA constants<>+776(SB)/8, $0x38c8791038c87910
+DATA constants<>+784(SB)/8, $0x38c8791038c87910
+DATA constants<>+792(SB)/8, $0x38c8791038c87910
+DATA constants<>+800(SB)/8, $0xbdd6b59cbdd6b59c
+DATA constants<>+808(SB)/8, $0xbdd6b59cbdd6b59c
+DATA constants<>+816(SB)/8, $0xbdd6b59cbdd6b59c
+DATA constants<>+824(SB)/8, $0xbdd6b59cbdd6b59c
+DATA constants<>+832(SB)/8, $0xc013575dc013575d
+DATA constants<>+840(SB)/8, $0xc013575dc013575d
+DATA constants<>+848(SB)/8, $0xc013575dc013575d
+DATA constants<>+856(SB)/8, $0xc013575dc013575d
+DATA constants<>+864(SB)/8, $0x4300000043000000
+DATA constants<>+872(SB)/8, $0x4300000043000000
+DATA constants<>+880(SB)/8, $0x4300000043000000
+DATA constants<>+888(SB)/8, $0x4300000043000000
+DATA constants<>+896(SB)/8, $0xc2700000c2700000
+DATA constants<>+904(SB)/8, $0xc2700000c2700000
+DATA constants<>+912(SB)/8, $0xc2700000c2700000
+DATA constants<>+920(SB)/8, $0xc2700000c2700000
+DATA constants<>+928(SB)/8, $0x3dec00de3dec00de
+DATA constants<>+936(SB)/8, $0x3dec00de3dec00de
+DATA constants<>+944(SB)/8, $0x3dec00de3dec00de
+DATA constants<>+952(SB)/8, $0x3dec00de3dec00de
+DATA constants<>+960(SB)/8, $0xc0135761c0135761
+DATA constants<>+968(SB)/8, $0xc0135761c0135761
+DATA constants<>+976(SB)/8, $0xc0135761c0135761
+DATA constants<>+984(SB)/8, $0xc0135761c0135761
+DATA constants<>+992(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+1000(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+1008(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+1016(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+1024(SB)/8, $0x7f8000007f800000
+DATA constants<>+1032(SB)/8, $0x7f8000007f800000
+DATA constants<>+1040(SB)/8, $0x7f8000007f800000
+DATA constants<>+1048(SB)/8, $0x7f8000007f800000
+DATA constants<>+1056(SB)/8, $0x0000001000000010
+DATA constants<>+1064(SB)/8, $0x0000001000000010
+DATA constants<>+1072(SB)/8, $0x0000001000000010
+DATA constants<>+1080(SB)/8, $0x0000001000000010
+DATA constants<>+1088(SB)/8, $0x0000000800000008
+DATA constants<>+1096(SB)/8, $0x0000000800000008
+DATA constants<>+1104(SB)/8, $0x0000000800000008
+DATA constants<>+1112(SB)/8, $0x0000000800000008
+DATA constants<>+1120(SB)/8, $0x0000000900000008
+DATA constants<>+1128(SB)/8, $0x0000000b0000000a
+DATA constants<>+1136(SB)/8, $0x0000000d0000000c
+DATA constants<>+1144(SB)/8, $0x0000000f0000000e
+DATA constants<>+1152(SB)/8, $0x3fffffff3fffffff
+DATA constants<>+1160(SB)/8, $0x3fffffff3fffffff
+DATA constants<>+1168(SB)/8, $0x3fffffff3fffffff
+DATA constants<>+1176(SB)/8, $0x3fffffff3fffffff
+DATA constants<>+1184(SB)/8, $0x0000000100000001
+DATA constants<>+1192(SB)/8, $0x0000000100000001
+DATA constants<>+1200(SB)/8, $0x0000000100000001
+DATA constants<>+1208(SB)/8, $0x0000000100000001
+DATA constants<>+1216(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+1224(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+1232(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+1240(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+1248(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+1256(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+1264(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+1272(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+1280(SB)/8, $0x0000000000000000
+DATA constants<>+1288(SB)/8, $0x0000000200000002
+DATA constants<>+1296(SB)/8, $0x0000000100000001
+DATA constants<>+1304(SB)/8, $0x0000000300000003
+DATA constants<>+1312(SB)/8, $0x0000000400000004
+DATA constants<>+1320(SB)/8, $0x0000000600000006
+DATA constants<>+1328(SB)/8, $0x0000000500000005
+DATA constants<>+1336(SB)/8, $0x0000000700000007
+DATA constants<>+1344(SB)/8, $0x0000000800000008
+DATA constants<>+1352(SB)/8, $0x0000000a0000000a
+DATA constants<>+1360(SB)/8, $0x0000000900000009
+DATA constants<>+1368(SB)/8, $0x0000000b0000000b
+DATA constants<>+1376(SB)/8, $0x3380000033800000
+DATA constants<>+1384(SB)/8, $0x3380000033800000
+DATA constants<>+1392(SB)/8, $0x3380000033800000
+DATA constants<>+1400(SB)/8, $0x3380000033800000
+DATA constants<>+1408(SB)/8, $0xc2920129c2920129
+DATA constants<>+1416(SB)/8, $0xc2920129c2920129
+DATA constants<>+1424(SB)/8, $0xc2920129c2920129
+DATA constants<>+1432(SB)/8, $0xc2920129c2920129
+DATA constants<>+1440(SB)/8, $0xbb99197cbb99197c
+DATA constants<>+1448(SB)/8, $0xbb99197cbb99197c
+DATA constants<>+1456(SB)/8, $0xbb99197cbb99197c
+DATA constants<>+1464(SB)/8, $0xbb99197cbb99197c
+DATA constants<>+1472(SB)/8, $0xbcaa820cbcaa820c
+DATA constants<>+1480(SB)/8, $0xbcaa820cbcaa820c
+DATA constants<>+1488(SB)/8, $0xbcaa820cbcaa820c
+DATA constants<>+1496(SB)/8, $0xbcaa820cbcaa820c
+DATA constants<>+1504(SB)/8, $0x4b3504f34b3504f3
+DATA constants<>+1512(SB)/8, $0x4b3504f34b3504f3
+DATA constants<>+1520(SB)/8, $0x4b3504f34b3504f3
+DATA constants<>+1528(SB)/8, $0x4b3504f34b3504f3
+DATA constants<>+1536(SB)/8, $0x007fffff007fffff
+DATA constants<>+1544(SB)/8, $0x007fffff007fffff
+DATA constants<>+1552(SB)/8, $0x007fffff007fffff
+DATA constants<>+1560(SB)/8, $0x007fffff007fffff
+DATA constants<>+1568(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1576(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1584(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1592(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+1600(SB)/8, $0x3f8000003f800000
+DATA constants<>+1608(SB)/8, $0x3f8000003f800000
+DATA constants<>+1616(SB)/8, $0x3f8000003f800000
+DATA constants<>+1624(SB)/8, $0x3f8000003f800000
+DATA constants<>+1632(SB)/8, $0x4235ecf04235ecf0
+DATA constants<>+1640(SB)/8, $0x4235ecf04235ecf0
+DATA constants<>+1648(SB)/8, $0x4235ecf04235ecf0
+DATA constants<>+1656(SB)/8, $0x4235ecf04235ecf0
+DATA constants<>+1664(SB)/8, $0x429b41fd429b41fd
+DATA constants<>+1672(SB)/8, $0x429b41fd429b41fd
+DATA constants<>+1680(SB)/8, $0x429b41fd429b41fd
+DATA constants<>+1688(SB)/8, $0x429b41fd429b41fd
+DATA constants<>+1696(SB)/8, $0xc2b319f2c2b319f2
+DATA constants<>+1704(SB)/8, $0xc2b319f2c2b319f2
+DATA constants<>+1712(SB)/8, $0xc2b319f2c2b319f2
+DATA constants<>+1720(SB)/8, $0xc2b319f2c2b319f2
+DATA constants<>+1728(SB)/8, $0x42e0baaa42e0baaa
+DATA constants<>+1736(SB)/8, $0x42e0baaa42e0baaa
+DATA constants<>+1744(SB)/8, $0x42e0baaa42e0baaa
+DATA constants<>+1752(SB)/8, $0x42e0baaa42e0baaa
+DATA constants<>+1760(SB)/8, $0xc31601fdc31601fd
+DATA constants<>+1768(SB)/8, $0xc31601fdc31601fd
+DATA constants<>+1776(SB)/8, $0xc31601fdc31601fd
+DATA constants<>+1784(SB)/8, $0xc31601fdc31601fd
+DATA constants<>+1792(SB)/8, $0x4361006c4361006c
+DATA constants<>+1800(SB)/8, $0x4361006c4361006c
+DATA constants<>+1808(SB)/8, $0x4361006c4361006c
+DATA constants<>+1816(SB)/8, $0x4361006c4361006c
+DATA constants<>+1824(SB)/8, $0xc3e0ffffc3e0ffff
+DATA constants<>+1832(SB)/8, $0xc3e0ffffc3e0ffff
+DATA constants<>+1840(SB)/8, $0xc3e0ffffc3e0ffff
+DATA constants<>+1848(SB)/8, $0xc3e0ffffc3e0ffff
+DATA constants<>+1856(SB)/8, $0xc39bf547c39bf547
+DATA constants<>+1864(SB)/8, $0xc39bf547c39bf547
+DATA constants<>+1872(SB)/8, $0xc39bf547c39bf547
+DATA constants<>+1880(SB)/8, $0xc39bf547c39bf547
+DATA constants<>+1888(SB)/8, $0x8000000080000000
+DATA constants<>+1896(SB)/8, $0x8000000080000000
+DATA constants<>+1904(SB)/8, $0x8000000080000000
+DATA constants<>+1912(SB)/8, $0x8000000080000000
+DATA constants<>+1920(SB)/8, $0x3000000030000000
+DATA constants<>+1928(SB)/8, $0x3000000030000000
+DATA constants<>+1936(SB)/8, $0x3000000030000000
+DATA constants<>+1944(SB)/8, $0x3000000030000000
+DATA constants<>+1952(SB)/8, $0x391e2585391e2585
+DATA constants<>+1960(SB)/8, $0x391e2585391e2585
+DATA constants<>+1968(SB)/8, $0x391e2585391e2585
+DATA constants<>+1976(SB)/8, $0x391e2585391e2585
+DATA constants<>+1984(SB)/8, $0x3da333b73da333b7
+DATA constants<>+1992(SB)/8, $0x3da333b73da333b7
+DATA constants<>+2000(SB)/8, $0x3da333b73da333b7
+DATA constants<>+2008(SB)/8, $0x3da333b73da333b7
+DATA constants<>+2016(SB)/8, $0xbf255ddbbf255ddb
+DATA constants<>+2024(SB)/8, $0xbf255ddbbf255ddb
+DATA constants<>+2032(SB)/8, $0xbf255ddbbf255ddb
+DATA constants<>+2040(SB)/8, $0xbf255ddbbf255ddb
+DATA constants<>+2048(SB)/8, $0x3fc90fda3fc90fda
+DATA constants<>+2056(SB)/8, $0x3fc90fda3fc90fda
+DATA constants<>+2064(SB)/8, $0x3fc90fda3fc90fda
+DATA constants<>+2072(SB)/8, $0x3fc90fda3fc90fda
+DATA constants<>+2080(SB)/8, $0x3a615cb23a615cb2
+DATA constants<>+2088(SB)/8, $0x3a615cb23a615cb2
+DATA constants<>+2096(SB)/8, $0x3a615cb23a615cb2
+DATA constants<>+2104(SB)/8, $0x3a615cb23a615cb2
+DATA constants<>+2112(SB)/8, $0x3e81ded53e81ded5
+DATA constants<>+2120(SB)/8, $0x3e81ded53e81ded5
+DATA constants<>+2128(SB)/8, $0x3e81ded53e81ded5
+DATA constants<>+2136(SB)/8, $0x3e81ded53e81ded5
+DATA constants<>+2144(SB)/8, $0xbf9de9d8bf9de9d8
+DATA constants<>+2152(SB)/8, $0xbf9de9d8bf9de9d8
+DATA constants<>+2160(SB)/8, $0xbf9de9d8bf9de9d8
+DATA constants<>+2168(SB)/8, $0xbf9de9d8bf9de9d8
+DATA constants<>+2176(SB)/8, $0x42c8000042c80000
+DATA constants<>+2184(SB)/8, $0x42c8000042c80000
+DATA constants<>+2192(SB)/8, $0x42c8000042c80000
+DATA constants<>+2200(SB)/8, $0x42c8000042c80000
+DATA constants<>+2208(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+2216(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+2224(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+2232(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+2240(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+2248(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+2256(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+2264(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+2272(SB)/8, $0x3c1e75493c1e7549
+DATA constants<>+2280(SB)/8, $0x3c1e75493c1e7549
+DATA constants<>+2288(SB)/8, $0x3c1e75493c1e7549
+DATA constants<>+2296(SB)/8, $0x3c1e75493c1e7549
+DATA constants<>+2304(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+2312(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+2320(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+2328(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+2336(SB)/8, $0x3aaddd173aaddd17
+DATA constants<>+2344(SB)/8, $0x3aaddd173aaddd17
+DATA constants<>+2352(SB)/8, $0x3aaddd173aaddd17
+DATA constants<>+2360(SB)/8, $0x3aaddd173aaddd17
+DATA constants<>+2368(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+2376(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+2384(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+2392(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+2400(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+2408(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+2416(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+2424(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+2432(SB)/8, $0x3f3172153f317215
+DATA constants<>+2440(SB)/8, $0x3f3172153f317215
+DATA constants<>+2448(SB)/8, $0x3f3172153f317215
+DATA constants<>+2456(SB)/8, $0x3f3172153f317215
+DATA constants<>+2464(SB)/8, $0x3727c5ac3727c5ac
+DATA constants<>+2472(SB)/8, $0x3727c5ac3727c5ac
+DATA constants<>+2480(SB)/8, $0x3727c5ac3727c5ac
+DATA constants<>+2488(SB)/8, $0x3727c5ac3727c5ac
+GLOBL constants<>(SB), RODATA|NOPTR, $2496
 
 // func strip1(c []float32, a []float32, b []float32, k int, lda int, ldb int, ldc int, panelStep int, add int)
 // Requires: AVX, AVX2, FMA3, MMX+
@@ -350,41 +346,49 @@ loop2:
 	PCALIGN    $+16
 
 loop5:
+	PREFETCHT0   512(SI)
 	VMOVUPS      (SI), Y2
 	VMOVUPS      32(SI), Y3
 	VBROADCASTSS (BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   576(SI)
 	VMOVUPS      64(SI), Y2
 	VMOVUPS      96(SI), Y3
 	VBROADCASTSS 4(BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   640(SI)
 	VMOVUPS      128(SI), Y2
 	VMOVUPS      160(SI), Y3
 	VBROADCASTSS 8(BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   704(SI)
 	VMOVUPS      192(SI), Y2
 	VMOVUPS      224(SI), Y3
 	VBROADCASTSS 12(BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   768(SI)
 	VMOVUPS      256(SI), Y2
 	VMOVUPS      288(SI), Y3
 	VBROADCASTSS 16(BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   832(SI)
 	VMOVUPS      320(SI), Y2
 	VMOVUPS      352(SI), Y3
 	VBROADCASTSS 20(BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   896(SI)
 	VMOVUPS      384(SI), Y2
 	VMOVUPS      416(SI), Y3
 	VBROADCASTSS 24(BX), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
+	PREFETCHT0   960(SI)
 	VMOVUPS      448(SI), Y2
 	VMOVUPS      480(SI), Y3
 	VBROADCASTSS 28(BX), Y4
@@ -577,6 +581,7 @@ loop2:
 	PCALIGN    $+16
 
 loop5:
+	PREFETCHT0   512(SI)
 	VMOVUPS      (SI), Y4
 	VMOVUPS      32(SI), Y5
 	VBROADCASTSS (BX), Y6
@@ -585,6 +590,7 @@ loop5:
 	VBROADCASTSS (DI), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   576(SI)
 	VMOVUPS      64(SI), Y4
 	VMOVUPS      96(SI), Y5
 	VBROADCASTSS 4(BX), Y6
@@ -593,6 +599,7 @@ loop5:
 	VBROADCASTSS 4(DI), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   640(SI)
 	VMOVUPS      128(SI), Y4
 	VMOVUPS      160(SI), Y5
 	VBROADCASTSS 8(BX), Y6
@@ -601,6 +608,7 @@ loop5:
 	VBROADCASTSS 8(DI), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   704(SI)
 	VMOVUPS      192(SI), Y4
 	VMOVUPS      224(SI), Y5
 	VBROADCASTSS 12(BX), Y6
@@ -609,6 +617,7 @@ loop5:
 	VBROADCASTSS 12(DI), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   768(SI)
 	VMOVUPS      256(SI), Y4
 	VMOVUPS      288(SI), Y5
 	VBROADCASTSS 16(BX), Y6
@@ -617,6 +626,7 @@ loop5:
 	VBROADCASTSS 16(DI), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   832(SI)
 	VMOVUPS      320(SI), Y4
 	VMOVUPS      352(SI), Y5
 	VBROADCASTSS 20(BX), Y6
@@ -625,6 +635,7 @@ loop5:
 	VBROADCASTSS 20(DI), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   896(SI)
 	VMOVUPS      384(SI), Y4
 	VMOVUPS      416(SI), Y5
 	VBROADCASTSS 24(BX), Y6
@@ -633,6 +644,7 @@ loop5:
 	VBROADCASTSS 24(DI), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
+	PREFETCHT0   960(SI)
 	VMOVUPS      448(SI), Y4
 	VMOVUPS      480(SI), Y5
 	VBROADCASTSS 28(BX), Y6
@@ -873,6 +885,7 @@ loop2:
 	PCALIGN    $+16
 
 loop5:
+	PREFETCHT0   512(SI)
 	VMOVUPS      (SI), Y6
 	VMOVUPS      32(SI), Y7
 	VBROADCASTSS (BX), Y8
@@ -884,6 +897,7 @@ loop5:
 	VBROADCASTSS (R8), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   576(SI)
 	VMOVUPS      64(SI), Y6
 	VMOVUPS      96(SI), Y7
 	VBROADCASTSS 4(BX), Y8
@@ -895,6 +909,7 @@ loop5:
 	VBROADCASTSS 4(R8), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   640(SI)
 	VMOVUPS      128(SI), Y6
 	VMOVUPS      160(SI), Y7
 	VBROADCASTSS 8(BX), Y8
@@ -906,6 +921,7 @@ loop5:
 	VBROADCASTSS 8(R8), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   704(SI)
 	VMOVUPS      192(SI), Y6
 	VMOVUPS      224(SI), Y7
 	VBROADCASTSS 12(BX), Y8
@@ -917,6 +933,7 @@ loop5:
 	VBROADCASTSS 12(R8), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   768(SI)
 	VMOVUPS      256(SI), Y6
 	VMOVUPS      288(SI), Y7
 	VBROADCASTSS 16(BX), Y8
@@ -928,6 +945,7 @@ loop5:
 	VBROADCASTSS 16(R8), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   832(SI)
 	VMOVUPS      320(SI), Y6
 	VMOVUPS      352(SI), Y7
 	VBROADCASTSS 20(BX), Y8
@@ -939,6 +957,7 @@ loop5:
 	VBROADCASTSS 20(R8), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   896(SI)
 	VMOVUPS      384(SI), Y6
 	VMOVUPS      416(SI), Y7
 	VBROADCASTSS 24(BX), Y8
@@ -950,6 +969,7 @@ loop5:
 	VBROADCASTSS 24(R8), Y8
 	VFMADD231PS  Y6, Y8, Y4
 	VFMADD231PS  Y7, Y8, Y5
+	PREFETCHT0   960(SI)
 	VMOVUPS      448(SI), Y6
 	VMOVUPS      480(SI), Y7
 	VBROADCASTSS 28(BX), Y8
@@ -1238,6 +1258,7 @@ loop2:
 	PCALIGN    $+16
 
 loop5:
+	PREFETCHT0   512(SI)
 	VMOVUPS      (SI), Y8
 	VMOVUPS      32(SI), Y9
 	VBROADCASTSS (BX), Y10
@@ -1252,6 +1273,7 @@ loop5:
 	VBROADCASTSS (R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   576(SI)
 	VMOVUPS      64(SI), Y8
 	VMOVUPS      96(SI), Y9
 	VBROADCASTSS 4(BX), Y10
@@ -1266,6 +1288,7 @@ loop5:
 	VBROADCASTSS 4(R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   640(SI)
 	VMOVUPS      128(SI), Y8
 	VMOVUPS      160(SI), Y9
 	VBROADCASTSS 8(BX), Y10
@@ -1280,6 +1303,7 @@ loop5:
 	VBROADCASTSS 8(R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   704(SI)
 	VMOVUPS      192(SI), Y8
 	VMOVUPS      224(SI), Y9
 	VBROADCASTSS 12(BX), Y10
@@ -1294,6 +1318,7 @@ loop5:
 	VBROADCASTSS 12(R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   768(SI)
 	VMOVUPS      256(SI), Y8
 	VMOVUPS      288(SI), Y9
 	VBROADCASTSS 16(BX), Y10
@@ -1308,6 +1333,7 @@ loop5:
 	VBROADCASTSS 16(R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   832(SI)
 	VMOVUPS      320(SI), Y8
 	VMOVUPS      352(SI), Y9
 	VBROADCASTSS 20(BX), Y10
@@ -1322,6 +1348,7 @@ loop5:
 	VBROADCASTSS 20(R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   896(SI)
 	VMOVUPS      384(SI), Y8
 	VMOVUPS      416(SI), Y9
 	VBROADCASTSS 24(BX), Y10
@@ -1336,6 +1363,7 @@ loop5:
 	VBROADCASTSS 24(R9), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
+	PREFETCHT0   960(SI)
 	VMOVUPS      448(SI), Y8
 	VMOVUPS      480(SI), Y9
 	VBROADCASTSS 28(BX), Y10
@@ -1672,6 +1700,7 @@ loop2:
 	PCALIGN    $+16
 
 loop5:
+	PREFETCHT0   512(SI)
 	VMOVUPS      (SI), Y10
 	VMOVUPS      32(SI), Y11
 	VBROADCASTSS (BX), Y12
@@ -1689,6 +1718,7 @@ loop5:
 	VBROADCASTSS (R10), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   576(SI)
 	VMOVUPS      64(SI), Y10
 	VMOVUPS      96(SI), Y11
 	VBROADCASTSS 4(BX), Y12
@@ -1706,6 +1736,7 @@ loop5:
 	VBROADCASTSS 4(R10), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   640(SI)
 	VMOVUPS      128(SI), Y10
 	VMOVUPS      160(SI), Y11
 	VBROADCASTSS 8(BX), Y12
@@ -1723,6 +1754,7 @@ loop5:
 	VBROADCASTSS 8(R10), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   704(SI)
 	VMOVUPS      192(SI), Y10
 	VMOVUPS      224(SI), Y11
 	VBROADCASTSS 12(BX), Y12
@@ -1740,6 +1772,7 @@ loop5:
 	VBROADCASTSS 12(R10), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   768(SI)
 	VMOVUPS      256(SI), Y10
 	VMOVUPS      288(SI), Y11
 	VBROADCASTSS 16(BX), Y12
@@ -1757,6 +1790,7 @@ loop5:
 	VBROADCASTSS 16(R10), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   832(SI)
 	VMOVUPS      320(SI), Y10
 	VMOVUPS      352(SI), Y11
 	VBROADCASTSS 20(BX), Y12
@@ -1774,6 +1808,7 @@ loop5:
 	VBROADCASTSS 20(R10), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   896(SI)
 	VMOVUPS      384(SI), Y10
 	VMOVUPS      416(SI), Y11
 	VBROADCASTSS 24(BX), Y12
@@ -1791,6 +1826,7 @@ loop5:
 	VBROADCASTSS 24(R10), Y12
 	VFMADD231PS  Y10, Y12, Y8
 	VFMADD231PS  Y11, Y12, Y9
+	PREFETCHT0   960(SI)
 	VMOVUPS      448(SI), Y10
 	VMOVUPS      480(SI), Y11
 	VBROADCASTSS 28(BX), Y12
@@ -2175,6 +2211,7 @@ loop2:
 	PCALIGN    $+16
 
 loop5:
+	PREFETCHT0   512(SI)
 	VMOVUPS      (SI), Y12
 	VMOVUPS      32(SI), Y13
 	VBROADCASTSS (BX), Y14
@@ -2195,6 +2232,7 @@ loop5:
 	VBROADCASTSS (R11), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   576(SI)
 	VMOVUPS      64(SI), Y12
 	VMOVUPS      96(SI), Y13
 	VBROADCASTSS 4(BX), Y14
@@ -2215,6 +2253,7 @@ loop5:
 	VBROADCASTSS 4(R11), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   640(SI)
 	VMOVUPS      128(SI), Y12
 	VMOVUPS      160(SI), Y13
 	VBROADCASTSS 8(BX), Y14
@@ -2235,6 +2274,7 @@ loop5:
 	VBROADCASTSS 8(R11), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   704(SI)
 	VMOVUPS      192(SI), Y12
 	VMOVUPS      224(SI), Y13
 	VBROADCASTSS 12(BX), Y14
@@ -2255,6 +2295,7 @@ loop5:
 	VBROADCASTSS 12(R11), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   768(SI)
 	VMOVUPS      256(SI), Y12
 	VMOVUPS      288(SI), Y13
 	VBROADCASTSS 16(BX), Y14
@@ -2275,6 +2316,7 @@ loop5:
 	VBROADCASTSS 16(R11), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   832(SI)
 	VMOVUPS      320(SI), Y12
 	VMOVUPS      352(SI), Y13
 	VBROADCASTSS 20(BX), Y14
@@ -2295,6 +2337,7 @@ loop5:
 	VBROADCASTSS 20(R11), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   896(SI)
 	VMOVUPS      384(SI), Y12
 	VMOVUPS      416(SI), Y13
 	VBROADCASTSS 24(BX), Y14
@@ -2315,6 +2358,7 @@ loop5:
 	VBROADCASTSS 24(R11), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
+	PREFETCHT0   960(SI)
 	VMOVUPS      448(SI), Y12
 	VMOVUPS      480(SI), Y13
 	VBROADCASTSS 28(BX), Y14
@@ -3370,56 +3414,48 @@ loop2:
 	VMULPS      Y3, Y3, Y7
 	VMOVUPS     constants<>+384(SB), Y8
 	VMOVUPS     Y8, Y9
-	VFMADD231PS constants<>+448(SB), Y4, Y9
+	VFMADD231PS constants<>+416(SB), Y4, Y9
 	VMOVUPS     Y8, Y10
-	VFMADD231PS constants<>+448(SB), Y5, Y10
+	VFMADD231PS constants<>+416(SB), Y5, Y10
 	VMOVUPS     Y8, Y11
-	VFMADD231PS constants<>+448(SB), Y6, Y11
-	VFMADD231PS constants<>+448(SB), Y7, Y8
+	VFMADD231PS constants<>+416(SB), Y6, Y11
+	VFMADD231PS constants<>+416(SB), Y7, Y8
+	VFMADD213PS constants<>+448(SB), Y4, Y9
+	VFMADD213PS constants<>+448(SB), Y5, Y10
+	VFMADD213PS constants<>+448(SB), Y6, Y11
+	VFMADD213PS constants<>+448(SB), Y7, Y8
 	VFMADD213PS constants<>+480(SB), Y4, Y9
 	VFMADD213PS constants<>+480(SB), Y5, Y10
 	VFMADD213PS constants<>+480(SB), Y6, Y11
 	VFMADD213PS constants<>+480(SB), Y7, Y8
-	VFMADD213PS constants<>+512(SB), Y4, Y9
-	VFMADD213PS constants<>+512(SB), Y5, Y10
-	VFMADD213PS constants<>+512(SB), Y6, Y11
-	VFMADD213PS constants<>+512(SB), Y7, Y8
-	VFMADD213PS constants<>+544(SB), Y4, Y9
-	VFMADD213PS constants<>+544(SB), Y5, Y10
-	VFMADD213PS constants<>+544(SB), Y6, Y11
-	VFMADD213PS constants<>+544(SB), Y7, Y8
 	VMULPS      Y9, Y0, Y9
 	VMULPS      Y10, Y1, Y10
 	VMULPS      Y11, Y2, Y11
 	VMULPS      Y8, Y3, Y8
-	VMOVUPS     constants<>+416(SB), Y0
-	VMOVUPS     Y0, Y1
-	VFMADD231PS constants<>+576(SB), Y4, Y1
-	VMOVUPS     Y0, Y2
-	VFMADD231PS constants<>+576(SB), Y5, Y2
-	VMOVUPS     Y0, Y3
-	VFMADD231PS constants<>+576(SB), Y6, Y3
-	VFMADD231PS constants<>+576(SB), Y7, Y0
-	VFMADD213PS constants<>+608(SB), Y4, Y1
-	VFMADD213PS constants<>+608(SB), Y5, Y2
-	VFMADD213PS constants<>+608(SB), Y6, Y3
-	VFMADD213PS constants<>+608(SB), Y7, Y0
-	VFMADD213PS constants<>+640(SB), Y4, Y1
-	VFMADD213PS constants<>+640(SB), Y5, Y2
-	VFMADD213PS constants<>+640(SB), Y6, Y3
-	VFMADD213PS constants<>+640(SB), Y7, Y0
-	VFMADD213PS constants<>+544(SB), Y4, Y1
-	VFMADD213PS constants<>+544(SB), Y5, Y2
-	VFMADD213PS constants<>+544(SB), Y6, Y3
-	VFMADD213PS constants<>+544(SB), Y7, Y0
-	VDIVPS      Y1, Y9, Y1
-	VDIVPS      Y2, Y10, Y2
-	VDIVPS      Y3, Y11, Y3
-	VDIVPS      Y0, Y8, Y0
-	VMOVUPS     Y1, (AX)
-	VMOVUPS     Y2, 32(AX)
-	VMOVUPS     Y3, 64(AX)
-	VMOVUPS     Y0, 96(AX)
+	VADDPS      constants<>+512(SB), Y4, Y0
+	VADDPS      constants<>+512(SB), Y5, Y1
+	VADDPS      constants<>+512(SB), Y6, Y2
+	VADDPS      constants<>+512(SB), Y7, Y3
+	VFMADD213PS constants<>+544(SB), Y4, Y0
+	VFMADD213PS constants<>+544(SB), Y5, Y1
+	VFMADD213PS constants<>+544(SB), Y6, Y2
+	VFMADD213PS constants<>+544(SB), Y7, Y3
+	VFMADD213PS constants<>+576(SB), Y4, Y0
+	VFMADD213PS constants<>+576(SB), Y5, Y1
+	VFMADD213PS constants<>+576(SB), Y6, Y2
+	VFMADD213PS constants<>+576(SB), Y7, Y3
+	VFMADD213PS constants<>+480(SB), Y4, Y0
+	VFMADD213PS constants<>+480(SB), Y5, Y1
+	VFMADD213PS constants<>+480(SB), Y6, Y2
+	VFMADD213PS constants<>+480(SB), Y7, Y3
+	VDIVPS      Y0, Y9, Y0
+	VDIVPS      Y1, Y10, Y1
+	VDIVPS      Y2, Y11, Y2
+	VDIVPS      Y3, Y8, Y3
+	VMOVUPS     Y0, (AX)
+	VMOVUPS     Y1, 32(AX)
+	VMOVUPS     Y2, 64(AX)
+	VMOVUPS     Y3, 96(AX)
 	ADDQ        $+128, AX
 	ADDQ        $+128, CX
 	ADDQ        $-32, DX
@@ -3439,16 +3475,14 @@ loop4:
 	VMAXPS      Y0, Y1, Y0
 	VMULPS      Y0, Y0, Y1
 	VMOVUPS     constants<>+384(SB), Y2
-	VFMADD231PS constants<>+448(SB), Y1, Y2
+	VFMADD231PS constants<>+416(SB), Y1, Y2
+	VFMADD213PS constants<>+448(SB), Y1, Y2
 	VFMADD213PS constants<>+480(SB), Y1, Y2
-	VFMADD213PS constants<>+512(SB), Y1, Y2
-	VFMADD213PS constants<>+544(SB), Y1, Y2
 	VMULPS      Y2, Y0, Y2
-	VMOVUPS     constants<>+416(SB), Y0
-	VFMADD231PS constants<>+576(SB), Y1, Y0
-	VFMADD213PS constants<>+608(SB), Y1, Y0
-	VFMADD213PS constants<>+640(SB), Y1, Y0
+	VADDPS      constants<>+512(SB), Y1, Y0
 	VFMADD213PS constants<>+544(SB), Y1, Y0
+	VFMADD213PS constants<>+576(SB), Y1, Y0
+	VFMADD213PS constants<>+480(SB), Y1, Y0
 	VDIVPS      Y0, Y2, Y0
 	VMOVUPS     Y0, (AX)
 	ADDQ        $+32, AX
@@ -3472,16 +3506,14 @@ end3:
 	VMAXPS       Y1, Y2, Y1
 	VMULPS       Y1, Y1, Y2
 	VMOVUPS      constants<>+384(SB), Y3
-	VFMADD231PS  constants<>+448(SB), Y2, Y3
+	VFMADD231PS  constants<>+416(SB), Y2, Y3
+	VFMADD213PS  constants<>+448(SB), Y2, Y3
 	VFMADD213PS  constants<>+480(SB), Y2, Y3
-	VFMADD213PS  constants<>+512(SB), Y2, Y3
-	VFMADD213PS  constants<>+544(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y3
-	VMOVUPS      constants<>+416(SB), Y1
-	VFMADD231PS  constants<>+576(SB), Y2, Y1
-	VFMADD213PS  constants<>+608(SB), Y2, Y1
-	VFMADD213PS  constants<>+640(SB), Y2, Y1
+	VADDPS       constants<>+512(SB), Y2, Y1
 	VFMADD213PS  constants<>+544(SB), Y2, Y1
+	VFMADD213PS  constants<>+576(SB), Y2, Y1
+	VFMADD213PS  constants<>+480(SB), Y2, Y1
 	VDIVPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)
 
@@ -3508,14 +3540,22 @@ loop2:
 	VMULPS      Y1, Y1, Y1
 	VMULPS      Y2, Y2, Y2
 	VMULPS      Y3, Y3, Y3
-	VMOVUPS     constants<>+672(SB), Y4
+	VMOVUPS     constants<>+608(SB), Y4
 	VMOVUPS     Y4, Y5
-	VFMADD231PS constants<>+736(SB), Y0, Y5
+	VFMADD231PS constants<>+672(SB), Y0, Y5
 	VMOVUPS     Y4, Y6
-	VFMADD231PS constants<>+736(SB), Y1, Y6
+	VFMADD231PS constants<>+672(SB), Y1, Y6
 	VMOVUPS     Y4, Y7
-	VFMADD231PS constants<>+736(SB), Y2, Y7
-	VFMADD231PS constants<>+736(SB), Y3, Y4
+	VFMADD231PS constants<>+672(SB), Y2, Y7
+	VFMADD231PS constants<>+672(SB), Y3, Y4
+	VFMADD213PS constants<>+704(SB), Y0, Y5
+	VFMADD213PS constants<>+704(SB), Y1, Y6
+	VFMADD213PS constants<>+704(SB), Y2, Y7
+	VFMADD213PS constants<>+704(SB), Y3, Y4
+	VFMADD213PS constants<>+736(SB), Y0, Y5
+	VFMADD213PS constants<>+736(SB), Y1, Y6
+	VFMADD213PS constants<>+736(SB), Y2, Y7
+	VFMADD213PS constants<>+736(SB), Y3, Y4
 	VFMADD213PS constants<>+768(SB), Y0, Y5
 	VFMADD213PS constants<>+768(SB), Y1, Y6
 	VFMADD213PS constants<>+768(SB), Y2, Y7
@@ -3528,14 +3568,6 @@ loop2:
 	VFMADD213PS constants<>+832(SB), Y1, Y6
 	VFMADD213PS constants<>+832(SB), Y2, Y7
 	VFMADD213PS constants<>+832(SB), Y3, Y4
-	VFMADD213PS constants<>+864(SB), Y0, Y5
-	VFMADD213PS constants<>+864(SB), Y1, Y6
-	VFMADD213PS constants<>+864(SB), Y2, Y7
-	VFMADD213PS constants<>+864(SB), Y3, Y4
-	VFMADD213PS constants<>+896(SB), Y0, Y5
-	VFMADD213PS constants<>+896(SB), Y1, Y6
-	VFMADD213PS constants<>+896(SB), Y2, Y7
-	VFMADD213PS constants<>+896(SB), Y3, Y4
 	VMOVUPS     (CX), Y0
 	VMOVUPS     32(CX), Y1
 	VMOVUPS     64(CX), Y2
@@ -3544,14 +3576,14 @@ loop2:
 	VMULPS      Y1, Y6, Y1
 	VMULPS      Y2, Y7, Y2
 	VMULPS      Y3, Y4, Y3
-	VPMINSD     constants<>+928(SB), Y0, Y0
-	VPMINSD     constants<>+928(SB), Y1, Y1
-	VPMINSD     constants<>+928(SB), Y2, Y2
-	VPMINSD     constants<>+928(SB), Y3, Y3
-	VPMINUD     constants<>+960(SB), Y0, Y0
-	VPMINUD     constants<>+960(SB), Y1, Y1
-	VPMINUD     constants<>+960(SB), Y2, Y2
-	VPMINUD     constants<>+960(SB), Y3, Y3
+	VPMINSD     constants<>+864(SB), Y0, Y0
+	VPMINSD     constants<>+864(SB), Y1, Y1
+	VPMINSD     constants<>+864(SB), Y2, Y2
+	VPMINSD     constants<>+864(SB), Y3, Y3
+	VPMINUD     constants<>+896(SB), Y0, Y0
+	VPMINUD     constants<>+896(SB), Y1, Y1
+	VPMINUD     constants<>+896(SB), Y2, Y2
+	VPMINUD     constants<>+896(SB), Y3, Y3
 	VADDPS      constants<>+96(SB), Y0, Y4
 	VADDPS      constants<>+96(SB), Y1, Y5
 	VADDPS      constants<>+96(SB), Y2, Y6
@@ -3568,11 +3600,11 @@ loop2:
 	VMULPS      Y1, Y1, Y9
 	VMULPS      Y2, Y2, Y10
 	VMULPS      Y3, Y3, Y11
-	VMOVUPS     constants<>+704(SB), Y12
-	VFMADD132PS constants<>+992(SB), Y12, Y8
-	VFMADD132PS constants<>+992(SB), Y12, Y9
-	VFMADD132PS constants<>+992(SB), Y12, Y10
-	VFMADD231PS constants<>+992(SB), Y11, Y12
+	VMOVUPS     constants<>+640(SB), Y12
+	VFMADD132PS constants<>+928(SB), Y12, Y8
+	VFMADD132PS constants<>+928(SB), Y12, Y9
+	VFMADD132PS constants<>+928(SB), Y12, Y10
+	VFMADD231PS constants<>+928(SB), Y11, Y12
 	VADDPS      Y0, Y8, Y11
 	VADDPS      Y1, Y9, Y13
 	VADDPS      Y2, Y10, Y14
@@ -3619,23 +3651,23 @@ end1:
 loop4:
 	VMOVUPS     (CX), Y0
 	VMULPS      Y0, Y0, Y0
-	VMOVUPS     constants<>+672(SB), Y1
-	VFMADD231PS constants<>+736(SB), Y0, Y1
+	VMOVUPS     constants<>+608(SB), Y1
+	VFMADD231PS constants<>+672(SB), Y0, Y1
+	VFMADD213PS constants<>+704(SB), Y0, Y1
+	VFMADD213PS constants<>+736(SB), Y0, Y1
 	VFMADD213PS constants<>+768(SB), Y0, Y1
 	VFMADD213PS constants<>+800(SB), Y0, Y1
 	VFMADD213PS constants<>+832(SB), Y0, Y1
-	VFMADD213PS constants<>+864(SB), Y0, Y1
-	VFMADD213PS constants<>+896(SB), Y0, Y1
 	VMOVUPS     (CX), Y0
 	VMULPS      Y0, Y1, Y0
-	VPMINSD     constants<>+928(SB), Y0, Y0
-	VPMINUD     constants<>+960(SB), Y0, Y0
+	VPMINSD     constants<>+864(SB), Y0, Y0
+	VPMINUD     constants<>+896(SB), Y0, Y0
 	VADDPS      constants<>+96(SB), Y0, Y1
 	VSUBPS      constants<>+96(SB), Y1, Y2
 	VSUBPS      Y0, Y2, Y0
 	VMULPS      Y0, Y0, Y2
-	VMOVUPS     constants<>+704(SB), Y3
-	VFMADD231PS constants<>+992(SB), Y2, Y3
+	VMOVUPS     constants<>+640(SB), Y3
+	VFMADD231PS constants<>+928(SB), Y2, Y3
 	VADDPS      Y0, Y3, Y2
 	VSUBPS      Y0, Y3, Y0
 	VPSLLD      $0x17, Y1, Y1
@@ -3660,23 +3692,23 @@ end3:
 	VPSRAD       $0x1f, Y0, Y0
 	VMASKMOVPS   (CX), Y0, Y1
 	VMULPS       Y1, Y1, Y1
-	VMOVUPS      constants<>+672(SB), Y2
-	VFMADD231PS  constants<>+736(SB), Y1, Y2
+	VMOVUPS      constants<>+608(SB), Y2
+	VFMADD231PS  constants<>+672(SB), Y1, Y2
+	VFMADD213PS  constants<>+704(SB), Y1, Y2
+	VFMADD213PS  constants<>+736(SB), Y1, Y2
 	VFMADD213PS  constants<>+768(SB), Y1, Y2
 	VFMADD213PS  constants<>+800(SB), Y1, Y2
 	VFMADD213PS  constants<>+832(SB), Y1, Y2
-	VFMADD213PS  constants<>+864(SB), Y1, Y2
-	VFMADD213PS  constants<>+896(SB), Y1, Y2
 	VMASKMOVPS   (CX), Y0, Y1
 	VMULPS       Y1, Y2, Y1
-	VPMINSD      constants<>+928(SB), Y1, Y1
-	VPMINUD      constants<>+960(SB), Y1, Y1
+	VPMINSD      constants<>+864(SB), Y1, Y1
+	VPMINUD      constants<>+896(SB), Y1, Y1
 	VADDPS       constants<>+96(SB), Y1, Y2
 	VSUBPS       constants<>+96(SB), Y2, Y3
 	VSUBPS       Y1, Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVUPS      constants<>+704(SB), Y4
-	VFMADD231PS  constants<>+992(SB), Y3, Y4
+	VMOVUPS      constants<>+640(SB), Y4
+	VFMADD231PS  constants<>+928(SB), Y3, Y4
 	VADDPS       Y1, Y4, Y3
 	VSUBPS       Y1, Y4, Y1
 	VPSLLD       $0x17, Y2, Y2
@@ -3709,11 +3741,11 @@ loop2:
 	VMULPS      Y1, Y1, Y1
 	VMULPS      Y2, Y2, Y2
 	VMULPS      Y3, Y3, Y3
-	VMOVUPS     constants<>+1024(SB), Y4
-	VFMADD132PS constants<>+1056(SB), Y4, Y0
-	VFMADD132PS constants<>+1056(SB), Y4, Y1
-	VFMADD132PS constants<>+1056(SB), Y4, Y2
-	VFMADD231PS constants<>+1056(SB), Y3, Y4
+	VMOVUPS     constants<>+960(SB), Y4
+	VFMADD132PS constants<>+992(SB), Y4, Y0
+	VFMADD132PS constants<>+992(SB), Y4, Y1
+	VFMADD132PS constants<>+992(SB), Y4, Y2
+	VFMADD231PS constants<>+992(SB), Y3, Y4
 	VMOVUPS     (CX), Y3
 	VMOVUPS     32(CX), Y5
 	VMOVUPS     64(CX), Y6
@@ -3722,14 +3754,14 @@ loop2:
 	VMULPS      Y5, Y1, Y5
 	VMULPS      Y6, Y2, Y6
 	VMULPS      Y7, Y4, Y7
-	VPMINSD     constants<>+928(SB), Y3, Y3
-	VPMINSD     constants<>+928(SB), Y5, Y5
-	VPMINSD     constants<>+928(SB), Y6, Y6
-	VPMINSD     constants<>+928(SB), Y7, Y7
-	VPMINUD     constants<>+960(SB), Y3, Y3
-	VPMINUD     constants<>+960(SB), Y5, Y5
-	VPMINUD     constants<>+960(SB), Y6, Y6
-	VPMINUD     constants<>+960(SB), Y7, Y7
+	VPMINSD     constants<>+864(SB), Y3, Y3
+	VPMINSD     constants<>+864(SB), Y5, Y5
+	VPMINSD     constants<>+864(SB), Y6, Y6
+	VPMINSD     constants<>+864(SB), Y7, Y7
+	VPMINUD     constants<>+896(SB), Y3, Y3
+	VPMINUD     constants<>+896(SB), Y5, Y5
+	VPMINUD     constants<>+896(SB), Y6, Y6
+	VPMINUD     constants<>+896(SB), Y7, Y7
 	VADDPS      constants<>+96(SB), Y3, Y0
 	VADDPS      constants<>+96(SB), Y5, Y1
 	VADDPS      constants<>+96(SB), Y6, Y2
@@ -3746,11 +3778,11 @@ loop2:
 	VMULPS      Y5, Y5, Y9
 	VMULPS      Y6, Y6, Y10
 	VMULPS      Y7, Y7, Y11
-	VMOVUPS     constants<>+704(SB), Y12
-	VFMADD132PS constants<>+992(SB), Y12, Y8
-	VFMADD132PS constants<>+992(SB), Y12, Y9
-	VFMADD132PS constants<>+992(SB), Y12, Y10
-	VFMADD231PS constants<>+992(SB), Y11, Y12
+	VMOVUPS     constants<>+640(SB), Y12
+	VFMADD132PS constants<>+928(SB), Y12, Y8
+	VFMADD132PS constants<>+928(SB), Y12, Y9
+	VFMADD132PS constants<>+928(SB), Y12, Y10
+	VFMADD231PS constants<>+928(SB), Y11, Y12
 	VADDPS      Y3, Y8, Y11
 	VADDPS      Y5, Y9, Y13
 	VADDPS      Y6, Y10, Y14
@@ -3797,18 +3829,18 @@ end1:
 loop4:
 	VMOVUPS     (CX), Y0
 	VMULPS      Y0, Y0, Y0
-	VMOVUPS     constants<>+1024(SB), Y1
-	VFMADD231PS constants<>+1056(SB), Y0, Y1
+	VMOVUPS     constants<>+960(SB), Y1
+	VFMADD231PS constants<>+992(SB), Y0, Y1
 	VMOVUPS     (CX), Y0
 	VMULPS      Y0, Y1, Y0
-	VPMINSD     constants<>+928(SB), Y0, Y0
-	VPMINUD     constants<>+960(SB), Y0, Y0
+	VPMINSD     constants<>+864(SB), Y0, Y0
+	VPMINUD     constants<>+896(SB), Y0, Y0
 	VADDPS      constants<>+96(SB), Y0, Y1
 	VSUBPS      constants<>+96(SB), Y1, Y2
 	VSUBPS      Y0, Y2, Y0
 	VMULPS      Y0, Y0, Y2
-	VMOVUPS     constants<>+704(SB), Y3
-	VFMADD231PS constants<>+992(SB), Y2, Y3
+	VMOVUPS     constants<>+640(SB), Y3
+	VFMADD231PS constants<>+928(SB), Y2, Y3
 	VADDPS      Y0, Y3, Y2
 	VSUBPS      Y0, Y3, Y0
 	VPSLLD      $0x17, Y1, Y1
@@ -3833,18 +3865,18 @@ end3:
 	VPSRAD       $0x1f, Y0, Y0
 	VMASKMOVPS   (CX), Y0, Y1
 	VMULPS       Y1, Y1, Y1
-	VMOVUPS      constants<>+1024(SB), Y2
-	VFMADD231PS  constants<>+1056(SB), Y1, Y2
+	VMOVUPS      constants<>+960(SB), Y2
+	VFMADD231PS  constants<>+992(SB), Y1, Y2
 	VMASKMOVPS   (CX), Y0, Y1
 	VMULPS       Y1, Y2, Y1
-	VPMINSD      constants<>+928(SB), Y1, Y1
-	VPMINUD      constants<>+960(SB), Y1, Y1
+	VPMINSD      constants<>+864(SB), Y1, Y1
+	VPMINUD      constants<>+896(SB), Y1, Y1
 	VADDPS       constants<>+96(SB), Y1, Y2
 	VSUBPS       constants<>+96(SB), Y2, Y3
 	VSUBPS       Y1, Y3, Y1
 	VMULPS       Y1, Y1, Y3
-	VMOVUPS      constants<>+704(SB), Y4
-	VFMADD231PS  constants<>+992(SB), Y3, Y4
+	VMOVUPS      constants<>+640(SB), Y4
+	VFMADD231PS  constants<>+928(SB), Y3, Y4
 	VADDPS       Y1, Y4, Y3
 	VSUBPS       Y1, Y4, Y1
 	VPSLLD       $0x17, Y2, Y2
@@ -4397,8 +4429,8 @@ TEXT ·argminRows(SB), NOSPLIT, $0-56
 
 loop2:
 	MOVQ    CX, SI
-	VMOVUPS constants<>+1088(SB), Y0
-	VMOVUPS constants<>+1088(SB), Y1
+	VMOVUPS constants<>+1024(SB), Y0
+	VMOVUPS constants<>+1024(SB), Y1
 	VXORPS  Y2, Y2, Y2
 	VXORPS  Y3, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -4423,7 +4455,7 @@ loop4:
 	VBLENDVPS  Y7, Y6, Y1, Y1
 	VANDPS     Y4, Y7, Y7
 	VPMAXSD    Y7, Y3, Y3
-	VPADDD     constants<>+1120(SB), Y4, Y4
+	VPADDD     constants<>+1056(SB), Y4, Y4
 	ADDQ       $+64, SI
 	ADDQ       $-16, DI
 	CMPQ       DI, $+16
@@ -4443,7 +4475,7 @@ loop6:
 	VBLENDVPS  Y7, Y5, Y0, Y0
 	VANDPS     Y4, Y7, Y7
 	VPMAXSD    Y7, Y2, Y2
-	VPADDD     constants<>+1152(SB), Y4, Y4
+	VPADDD     constants<>+1088(SB), Y4, Y4
 	ADDQ       $+32, SI
 	ADDQ       $-8, DI
 	CMPQ       DI, $+8
@@ -4459,7 +4491,7 @@ end5:
 	VPSRAD       $0x1f, Y5, Y5
 	PREFETCHT0   2048(SI)
 	VMASKMOVPS   (SI), Y5, Y6
-	VMOVUPS      constants<>+1088(SB), Y7
+	VMOVUPS      constants<>+1024(SB), Y7
 	VBLENDVPS    Y5, Y6, Y7, Y7
 	VCMPPS       $0x1d, Y0, Y7, Y5
 	VCMPPS       $0x00, Y0, Y0, Y6
@@ -4467,11 +4499,11 @@ end5:
 	VBLENDVPS    Y6, Y7, Y0, Y0
 	VANDPS       Y4, Y6, Y6
 	VPMAXSD      Y6, Y2, Y2
-	VPADDD       constants<>+1152(SB), Y4, Y4
+	VPADDD       constants<>+1088(SB), Y4, Y4
 
 end7:
 	VPADDD     constants<>+0(SB), Y2, Y2
-	VPADDD     constants<>+1184(SB), Y3, Y3
+	VPADDD     constants<>+1120(SB), Y3, Y3
 	VCMPPS     $0x00, Y0, Y0, Y4
 	VCMPPS     $0x00, Y1, Y1, Y5
 	VANDPS     constants<>+288(SB), Y4, Y4
@@ -4496,7 +4528,7 @@ end7:
 	VPMINUD    Y1, Y0, Y1
 	VPSHUFD    $0xb1, Y1, Y0
 	VPMINUD    Y0, Y1, Y0
-	VANDPS     constants<>+1216(SB), Y0, Y0
+	VANDPS     constants<>+1152(SB), Y0, Y0
 	VMOVSS     X0, (AX)
 	ADDQ       $+4, AX
 	ADDQ       DX, CX
@@ -4575,7 +4607,7 @@ loop4:
 	VPMAXSD    Y10, Y7, Y7
 	ADDQ       R8, SI
 	ADDQ       R8, DI
-	VPADDD     constants<>+1248(SB), Y8, Y8
+	VPADDD     constants<>+1184(SB), Y8, Y8
 	ADDQ       $-1, R9
 	CMPQ       R9, $+1
 	JGE        loop4
@@ -4628,7 +4660,7 @@ loop8:
 	VPMAXSD   Y5, Y1, Y1
 	ADDQ      R8, SI
 	ADDQ      R8, DI
-	VPADDD    constants<>+1248(SB), Y2, Y2
+	VPADDD    constants<>+1184(SB), Y2, Y2
 	ADDQ      $-1, R9
 	CMPQ      R9, $+1
 	JGE       loop8
@@ -4677,7 +4709,7 @@ loop11:
 	VPMAXSD    Y6, Y2, Y2
 	ADDQ       R8, SI
 	ADDQ       R8, DI
-	VPADDD     constants<>+1248(SB), Y3, Y3
+	VPADDD     constants<>+1184(SB), Y3, Y3
 	ADDQ       $-1, DX
 	CMPQ       DX, $+1
 	JGE        loop11
@@ -4704,11 +4736,11 @@ TEXT ·uniform(SB), NOSPLIT, $0-56
 loop2:
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+1344(SB), Y0, Y1
-	VPADDD       constants<>+1376(SB), Y0, Y2
-	VPADDD       constants<>+1408(SB), Y0, Y0
-	VMOVUPS      constants<>+1280(SB), Y3
-	VMOVUPS      constants<>+1312(SB), Y4
+	VPADDD       constants<>+1280(SB), Y0, Y1
+	VPADDD       constants<>+1312(SB), Y0, Y2
+	VPADDD       constants<>+1344(SB), Y0, Y0
+	VMOVUPS      constants<>+1216(SB), Y3
+	VMOVUPS      constants<>+1248(SB), Y4
 	VPMULUDQ     Y3, Y1, Y1
 	VPMULUDQ     Y3, Y2, Y2
 	VPMULUDQ     Y3, Y0, Y0
@@ -4961,18 +4993,18 @@ loop2:
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y8, Y8
-	VMULPS       constants<>+1440(SB), Y1, Y1
-	VMULPS       constants<>+1440(SB), Y2, Y2
-	VMULPS       constants<>+1440(SB), Y8, Y8
+	VMULPS       constants<>+1376(SB), Y1, Y1
+	VMULPS       constants<>+1376(SB), Y2, Y2
+	VMULPS       constants<>+1376(SB), Y8, Y8
 	VPSRLD       $0x08, Y7, Y7
 	VPSRLD       $0x08, Y13, Y13
 	VPSRLD       $0x08, Y3, Y3
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       constants<>+1440(SB), Y7, Y7
-	VMULPS       constants<>+1440(SB), Y13, Y13
-	VMULPS       constants<>+1440(SB), Y3, Y3
+	VMULPS       constants<>+1376(SB), Y7, Y7
+	VMULPS       constants<>+1376(SB), Y13, Y13
+	VMULPS       constants<>+1376(SB), Y3, Y3
 	VUNPCKLPS    Y7, Y1, Y0
 	VUNPCKHPS    Y7, Y1, Y7
 	VUNPCKLPD    Y7, Y0, Y1
@@ -5015,11 +5047,11 @@ TEXT ·normal(SB), NOSPLIT, $0-56
 loop2:
 	VMOVQ        DX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+1344(SB), Y0, Y1
-	VPADDD       constants<>+1376(SB), Y0, Y2
-	VPADDD       constants<>+1408(SB), Y0, Y0
-	VMOVUPS      constants<>+1280(SB), Y3
-	VMOVUPS      constants<>+1312(SB), Y4
+	VPADDD       constants<>+1280(SB), Y0, Y1
+	VPADDD       constants<>+1312(SB), Y0, Y2
+	VPADDD       constants<>+1344(SB), Y0, Y0
+	VMOVUPS      constants<>+1216(SB), Y3
+	VMOVUPS      constants<>+1248(SB), Y4
 	VPMULUDQ     Y3, Y1, Y1
 	VPMULUDQ     Y3, Y2, Y2
 	VPMULUDQ     Y3, Y0, Y0
@@ -5269,36 +5301,39 @@ loop2:
 	VPSRLD       $0x08, Y1, Y1
 	VPSRLD       $0x08, Y2, Y2
 	VPSRLD       $0x08, Y8, Y8
-	VPADDD       constants<>+1248(SB), Y1, Y1
-	VPADDD       constants<>+1248(SB), Y2, Y2
-	VPADDD       constants<>+1248(SB), Y8, Y8
+	VPADDD       constants<>+1184(SB), Y1, Y1
+	VPADDD       constants<>+1184(SB), Y2, Y2
+	VPADDD       constants<>+1184(SB), Y8, Y8
 	VCVTDQ2PS    Y1, Y1
 	VCVTDQ2PS    Y2, Y2
 	VCVTDQ2PS    Y8, Y8
-	VPSUBD       constants<>+1568(SB), Y1, Y1
-	VPSUBD       constants<>+1568(SB), Y2, Y2
-	VPSUBD       constants<>+1568(SB), Y8, Y8
+	VPSUBD       constants<>+1504(SB), Y1, Y1
+	VPSUBD       constants<>+1504(SB), Y2, Y2
+	VPSUBD       constants<>+1504(SB), Y8, Y8
 	VPSRAD       $0x17, Y1, Y0
 	VPSRAD       $0x17, Y2, Y4
 	VPSRAD       $0x17, Y8, Y5
 	VCVTDQ2PS    Y0, Y0
 	VCVTDQ2PS    Y4, Y4
 	VCVTDQ2PS    Y5, Y5
-	VANDPS       constants<>+1600(SB), Y1, Y1
-	VANDPS       constants<>+1600(SB), Y2, Y2
-	VANDPS       constants<>+1600(SB), Y8, Y8
-	VPADDD       constants<>+1632(SB), Y1, Y1
-	VPADDD       constants<>+1632(SB), Y2, Y2
-	VPADDD       constants<>+1632(SB), Y8, Y8
-	VSUBPS       constants<>+544(SB), Y1, Y1
-	VSUBPS       constants<>+544(SB), Y2, Y2
-	VSUBPS       constants<>+544(SB), Y8, Y8
-	VMOVUPS      constants<>+1472(SB), Y6
+	VANDPS       constants<>+1536(SB), Y1, Y1
+	VANDPS       constants<>+1536(SB), Y2, Y2
+	VANDPS       constants<>+1536(SB), Y8, Y8
+	VPADDD       constants<>+1568(SB), Y1, Y1
+	VPADDD       constants<>+1568(SB), Y2, Y2
+	VPADDD       constants<>+1568(SB), Y8, Y8
+	VSUBPS       constants<>+1600(SB), Y1, Y1
+	VSUBPS       constants<>+1600(SB), Y2, Y2
+	VSUBPS       constants<>+1600(SB), Y8, Y8
+	VMOVUPS      constants<>+1408(SB), Y6
 	VMOVUPS      Y6, Y9
-	VFMADD231PS  constants<>+1664(SB), Y1, Y9
+	VFMADD231PS  constants<>+1632(SB), Y1, Y9
 	VMOVUPS      Y6, Y10
-	VFMADD231PS  constants<>+1664(SB), Y2, Y10
-	VFMADD231PS  constants<>+1664(SB), Y8, Y6
+	VFMADD231PS  constants<>+1632(SB), Y2, Y10
+	VFMADD231PS  constants<>+1632(SB), Y8, Y6
+	VFMADD213PS  constants<>+1664(SB), Y1, Y9
+	VFMADD213PS  constants<>+1664(SB), Y2, Y10
+	VFMADD213PS  constants<>+1664(SB), Y8, Y6
 	VFMADD213PS  constants<>+1696(SB), Y1, Y9
 	VFMADD213PS  constants<>+1696(SB), Y2, Y10
 	VFMADD213PS  constants<>+1696(SB), Y8, Y6
@@ -5314,12 +5349,9 @@ loop2:
 	VFMADD213PS  constants<>+1824(SB), Y1, Y9
 	VFMADD213PS  constants<>+1824(SB), Y2, Y10
 	VFMADD213PS  constants<>+1824(SB), Y8, Y6
-	VFMADD213PS  constants<>+1856(SB), Y1, Y9
-	VFMADD213PS  constants<>+1856(SB), Y2, Y10
-	VFMADD213PS  constants<>+1856(SB), Y8, Y6
-	VMULPS       constants<>+1888(SB), Y0, Y0
-	VMULPS       constants<>+1888(SB), Y4, Y4
-	VMULPS       constants<>+1888(SB), Y5, Y5
+	VMULPS       constants<>+1856(SB), Y0, Y0
+	VMULPS       constants<>+1856(SB), Y4, Y4
+	VMULPS       constants<>+1856(SB), Y5, Y5
 	VFMADD231PS  Y9, Y1, Y0
 	VFMADD231PS  Y10, Y2, Y4
 	VFMADD231PS  Y6, Y8, Y5
@@ -5329,9 +5361,9 @@ loop2:
 	VPADDD       constants<>+288(SB), Y7, Y1
 	VPADDD       constants<>+288(SB), Y13, Y2
 	VPADDD       constants<>+288(SB), Y3, Y6
-	VANDPS       constants<>+1920(SB), Y1, Y1
-	VANDPS       constants<>+1920(SB), Y2, Y2
-	VANDPS       constants<>+1920(SB), Y6, Y6
+	VANDPS       constants<>+1888(SB), Y1, Y1
+	VANDPS       constants<>+1888(SB), Y2, Y2
+	VANDPS       constants<>+1888(SB), Y6, Y6
 	VXORPS       Y1, Y0, Y1
 	VXORPS       Y2, Y4, Y2
 	VXORPS       Y6, Y5, Y6
@@ -5344,51 +5376,51 @@ loop2:
 	VCVTDQ2PS    Y7, Y7
 	VCVTDQ2PS    Y13, Y13
 	VCVTDQ2PS    Y3, Y3
-	VMULPS       constants<>+1952(SB), Y7, Y7
-	VMULPS       constants<>+1952(SB), Y13, Y13
-	VMULPS       constants<>+1952(SB), Y3, Y3
+	VMULPS       constants<>+1920(SB), Y7, Y7
+	VMULPS       constants<>+1920(SB), Y13, Y13
+	VMULPS       constants<>+1920(SB), Y3, Y3
 	VMULPS       Y7, Y7, Y0
 	VMULPS       Y13, Y13, Y4
 	VMULPS       Y3, Y3, Y5
-	VMOVUPS      constants<>+1504(SB), Y8
+	VMOVUPS      constants<>+1440(SB), Y8
 	VMOVUPS      Y8, Y9
-	VFMADD231PS  constants<>+1984(SB), Y0, Y9
+	VFMADD231PS  constants<>+1952(SB), Y0, Y9
 	VMOVUPS      Y8, Y10
-	VFMADD231PS  constants<>+1984(SB), Y4, Y10
-	VFMADD231PS  constants<>+1984(SB), Y5, Y8
+	VFMADD231PS  constants<>+1952(SB), Y4, Y10
+	VFMADD231PS  constants<>+1952(SB), Y5, Y8
+	VFMADD213PS  constants<>+1984(SB), Y0, Y9
+	VFMADD213PS  constants<>+1984(SB), Y4, Y10
+	VFMADD213PS  constants<>+1984(SB), Y5, Y8
 	VFMADD213PS  constants<>+2016(SB), Y0, Y9
 	VFMADD213PS  constants<>+2016(SB), Y4, Y10
 	VFMADD213PS  constants<>+2016(SB), Y5, Y8
 	VFMADD213PS  constants<>+2048(SB), Y0, Y9
 	VFMADD213PS  constants<>+2048(SB), Y4, Y10
 	VFMADD213PS  constants<>+2048(SB), Y5, Y8
-	VFMADD213PS  constants<>+2080(SB), Y0, Y9
-	VFMADD213PS  constants<>+2080(SB), Y4, Y10
-	VFMADD213PS  constants<>+2080(SB), Y5, Y8
 	VMULPS       Y9, Y7, Y9
 	VMULPS       Y10, Y13, Y10
 	VMULPS       Y8, Y3, Y8
-	VMOVUPS      constants<>+1536(SB), Y3
+	VMOVUPS      constants<>+1472(SB), Y3
 	VMOVUPS      Y3, Y7
-	VFMADD231PS  constants<>+2112(SB), Y0, Y7
+	VFMADD231PS  constants<>+2080(SB), Y0, Y7
 	VMOVUPS      Y3, Y11
-	VFMADD231PS  constants<>+2112(SB), Y4, Y11
-	VFMADD231PS  constants<>+2112(SB), Y5, Y3
+	VFMADD231PS  constants<>+2080(SB), Y4, Y11
+	VFMADD231PS  constants<>+2080(SB), Y5, Y3
+	VFMADD213PS  constants<>+2112(SB), Y0, Y7
+	VFMADD213PS  constants<>+2112(SB), Y4, Y11
+	VFMADD213PS  constants<>+2112(SB), Y5, Y3
 	VFMADD213PS  constants<>+2144(SB), Y0, Y7
 	VFMADD213PS  constants<>+2144(SB), Y4, Y11
 	VFMADD213PS  constants<>+2144(SB), Y5, Y3
-	VFMADD213PS  constants<>+2176(SB), Y0, Y7
-	VFMADD213PS  constants<>+2176(SB), Y4, Y11
-	VFMADD213PS  constants<>+2176(SB), Y5, Y3
-	VFMADD213PS  constants<>+544(SB), Y0, Y7
-	VFMADD213PS  constants<>+544(SB), Y4, Y11
-	VFMADD213PS  constants<>+544(SB), Y5, Y3
-	VFMADD213PS  constants<>+2208(SB), Y1, Y7
-	VFMADD213PS  constants<>+2208(SB), Y2, Y11
-	VFMADD213PS  constants<>+2208(SB), Y6, Y3
-	VFMADD213PS  constants<>+2208(SB), Y9, Y1
-	VFMADD213PS  constants<>+2208(SB), Y10, Y2
-	VFMADD213PS  constants<>+2208(SB), Y8, Y6
+	VFMADD213PS  constants<>+1600(SB), Y0, Y7
+	VFMADD213PS  constants<>+1600(SB), Y4, Y11
+	VFMADD213PS  constants<>+1600(SB), Y5, Y3
+	VFMADD213PS  constants<>+2176(SB), Y1, Y7
+	VFMADD213PS  constants<>+2176(SB), Y2, Y11
+	VFMADD213PS  constants<>+2176(SB), Y6, Y3
+	VFMADD213PS  constants<>+2176(SB), Y9, Y1
+	VFMADD213PS  constants<>+2176(SB), Y10, Y2
+	VFMADD213PS  constants<>+2176(SB), Y8, Y6
 	VUNPCKLPS    Y1, Y7, Y0
 	VUNPCKHPS    Y1, Y7, Y1
 	VUNPCKLPD    Y1, Y0, Y4
@@ -5431,10 +5463,10 @@ TEXT ·softmax(SB), NOSPLIT, $0-64
 	PCALIGN $+16
 
 loop2:
-	VMOVUPS constants<>+2240(SB), Y0
-	VMOVUPS constants<>+2240(SB), Y1
-	VMOVUPS constants<>+2240(SB), Y2
-	VMOVUPS constants<>+2240(SB), Y3
+	VMOVUPS constants<>+2208(SB), Y0
+	VMOVUPS constants<>+2208(SB), Y1
+	VMOVUPS constants<>+2208(SB), Y2
+	VMOVUPS constants<>+2208(SB), Y3
 	MOVQ    CX, DI
 	MOVQ    DX, R8
 	CMPQ    R8, $+32
@@ -5477,7 +5509,7 @@ end5:
 	VPSUBD       Y4, Y5, Y4
 	VPSRAD       $0x1f, Y4, Y4
 	VMASKMOVPS   (DI), Y4, Y5
-	VMOVUPS      constants<>+2240(SB), Y6
+	VMOVUPS      constants<>+2208(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y6
 	VMAXPS       Y0, Y6, Y0
 
@@ -5508,36 +5540,40 @@ loop9:
 	VSUBPS      Y0, Y3, Y3
 	VSUBPS      Y0, Y4, Y4
 	VSUBPS      Y0, Y5, Y5
-	VMOVUPS     constants<>+2272(SB), Y6
+	VMOVUPS     constants<>+2240(SB), Y6
 	VMAXPS      Y2, Y6, Y2
 	VMAXPS      Y3, Y6, Y3
 	VMAXPS      Y4, Y6, Y4
 	VMAXPS      Y5, Y6, Y5
 	VMOVUPS     constants<>+96(SB), Y6
 	VMOVUPS     Y6, Y7
-	VFMADD231PS constants<>+2336(SB), Y2, Y7
+	VFMADD231PS constants<>+2304(SB), Y2, Y7
 	VMOVUPS     Y6, Y8
-	VFMADD231PS constants<>+2336(SB), Y3, Y8
+	VFMADD231PS constants<>+2304(SB), Y3, Y8
 	VMOVUPS     Y6, Y9
-	VFMADD231PS constants<>+2336(SB), Y4, Y9
-	VFMADD231PS constants<>+2336(SB), Y5, Y6
+	VFMADD231PS constants<>+2304(SB), Y4, Y9
+	VFMADD231PS constants<>+2304(SB), Y5, Y6
 	VMOVUPS     constants<>+96(SB), Y10
 	VSUBPS      Y7, Y10, Y11
 	VSUBPS      Y8, Y10, Y12
 	VSUBPS      Y9, Y10, Y13
 	VSUBPS      Y6, Y10, Y10
-	VFMADD231PS constants<>+2336(SB), Y2, Y11
-	VFMADD231PS constants<>+2336(SB), Y3, Y12
-	VFMADD231PS constants<>+2336(SB), Y4, Y13
-	VFMADD231PS constants<>+2336(SB), Y5, Y10
-	VMOVUPS     constants<>+2304(SB), Y2
+	VFMADD231PS constants<>+2304(SB), Y2, Y11
+	VFMADD231PS constants<>+2304(SB), Y3, Y12
+	VFMADD231PS constants<>+2304(SB), Y4, Y13
+	VFMADD231PS constants<>+2304(SB), Y5, Y10
+	VMOVUPS     constants<>+2272(SB), Y2
 	VMOVUPS     Y2, Y3
-	VFMADD231PS constants<>+2368(SB), Y11, Y3
+	VFMADD231PS constants<>+2336(SB), Y11, Y3
 	VMOVUPS     Y2, Y4
-	VFMADD231PS constants<>+2368(SB), Y12, Y4
+	VFMADD231PS constants<>+2336(SB), Y12, Y4
 	VMOVUPS     Y2, Y5
-	VFMADD231PS constants<>+2368(SB), Y13, Y5
-	VFMADD231PS constants<>+2368(SB), Y10, Y2
+	VFMADD231PS constants<>+2336(SB), Y13, Y5
+	VFMADD231PS constants<>+2336(SB), Y10, Y2
+	VFMADD213PS constants<>+2368(SB), Y11, Y3
+	VFMADD213PS constants<>+2368(SB), Y12, Y4
+	VFMADD213PS constants<>+2368(SB), Y13, Y5
+	VFMADD213PS constants<>+2368(SB), Y10, Y2
 	VFMADD213PS constants<>+2400(SB), Y11, Y3
 	VFMADD213PS constants<>+2400(SB), Y12, Y4
 	VFMADD213PS constants<>+2400(SB), Y13, Y5
@@ -5546,14 +5582,10 @@ loop9:
 	VFMADD213PS constants<>+2432(SB), Y12, Y4
 	VFMADD213PS constants<>+2432(SB), Y13, Y5
 	VFMADD213PS constants<>+2432(SB), Y10, Y2
-	VFMADD213PS constants<>+2464(SB), Y11, Y3
-	VFMADD213PS constants<>+2464(SB), Y12, Y4
-	VFMADD213PS constants<>+2464(SB), Y13, Y5
-	VFMADD213PS constants<>+2464(SB), Y10, Y2
-	VFMADD213PS constants<>+544(SB), Y11, Y3
-	VFMADD213PS constants<>+544(SB), Y12, Y4
-	VFMADD213PS constants<>+544(SB), Y13, Y5
-	VFMADD213PS constants<>+544(SB), Y10, Y2
+	VFMADD213PS constants<>+1600(SB), Y11, Y3
+	VFMADD213PS constants<>+1600(SB), Y12, Y4
+	VFMADD213PS constants<>+1600(SB), Y13, Y5
+	VFMADD213PS constants<>+1600(SB), Y10, Y2
 	VPSLLD      $0x17, Y7, Y7
 	VPSLLD      $0x17, Y8, Y8
 	VPSLLD      $0x17, Y9, Y9
@@ -5584,19 +5616,19 @@ end8:
 loop11:
 	VMOVUPS     (R8), Y2
 	VSUBPS      Y0, Y2, Y2
-	VMOVUPS     constants<>+2272(SB), Y3
+	VMOVUPS     constants<>+2240(SB), Y3
 	VMAXPS      Y2, Y3, Y2
 	VMOVUPS     constants<>+96(SB), Y3
-	VFMADD231PS constants<>+2336(SB), Y2, Y3
+	VFMADD231PS constants<>+2304(SB), Y2, Y3
 	VMOVUPS     constants<>+96(SB), Y4
 	VSUBPS      Y3, Y4, Y4
-	VFMADD231PS constants<>+2336(SB), Y2, Y4
-	VMOVUPS     constants<>+2304(SB), Y2
-	VFMADD231PS constants<>+2368(SB), Y4, Y2
+	VFMADD231PS constants<>+2304(SB), Y2, Y4
+	VMOVUPS     constants<>+2272(SB), Y2
+	VFMADD231PS constants<>+2336(SB), Y4, Y2
+	VFMADD213PS constants<>+2368(SB), Y4, Y2
 	VFMADD213PS constants<>+2400(SB), Y4, Y2
 	VFMADD213PS constants<>+2432(SB), Y4, Y2
-	VFMADD213PS constants<>+2464(SB), Y4, Y2
-	VFMADD213PS constants<>+544(SB), Y4, Y2
+	VFMADD213PS constants<>+1600(SB), Y4, Y2
 	VPSLLD      $0x17, Y3, Y3
 	VMULPS      Y3, Y2, Y3
 	VADDPS      Y3, Y1, Y1
@@ -5617,19 +5649,19 @@ end10:
 	VPSRAD       $0x1f, Y2, Y2
 	VMASKMOVPS   (R8), Y2, Y3
 	VSUBPS       Y0, Y3, Y0
-	VMOVUPS      constants<>+2272(SB), Y3
+	VMOVUPS      constants<>+2240(SB), Y3
 	VMAXPS       Y0, Y3, Y0
 	VMOVUPS      constants<>+96(SB), Y3
-	VFMADD231PS  constants<>+2336(SB), Y0, Y3
+	VFMADD231PS  constants<>+2304(SB), Y0, Y3
 	VMOVUPS      constants<>+96(SB), Y4
 	VSUBPS       Y3, Y4, Y4
-	VFMADD231PS  constants<>+2336(SB), Y0, Y4
-	VMOVUPS      constants<>+2304(SB), Y0
-	VFMADD231PS  constants<>+2368(SB), Y4, Y0
+	VFMADD231PS  constants<>+2304(SB), Y0, Y4
+	VMOVUPS      constants<>+2272(SB), Y0
+	VFMADD231PS  constants<>+2336(SB), Y4, Y0
+	VFMADD213PS  constants<>+2368(SB), Y4, Y0
 	VFMADD213PS  constants<>+2400(SB), Y4, Y0
 	VFMADD213PS  constants<>+2432(SB), Y4, Y0
-	VFMADD213PS  constants<>+2464(SB), Y4, Y0
-	VFMADD213PS  constants<>+544(SB), Y4, Y0
+	VFMADD213PS  constants<>+1600(SB), Y4, Y0
 	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y0, Y3
 	VXORPS       Y0, Y0, Y0
@@ -5644,7 +5676,7 @@ end12:
 	VADDPS     Y1, Y0, Y1
 	VPSHUFD    $0xb1, Y1, Y0
 	VADDPS     Y0, Y1, Y0
-	VMOVUPS    constants<>+544(SB), Y1
+	VMOVUPS    constants<>+1600(SB), Y1
 	VDIVPS     Y0, Y1, Y0
 	MOVQ       AX, DI
 	MOVQ       AX, R8
@@ -5856,9 +5888,9 @@ end12:
 	VPSHUFD    $0xb1, Y3, Y1
 	VADDPS     Y1, Y3, Y1
 	VDIVPS     Y0, Y1, Y1
-	VADDPS     constants<>+2496(SB), Y1, Y1
+	VADDPS     constants<>+2464(SB), Y1, Y1
 	VSQRTPS    Y1, Y1
-	VMOVUPS    constants<>+544(SB), Y3
+	VMOVUPS    constants<>+1600(SB), Y3
 	VDIVPS     Y1, Y3, Y1
 	MOVQ       AX, DI
 	MOVQ       CX, R8
@@ -5935,10 +5967,10 @@ end1:
 TEXT ·peak(SB), NOSPLIT, $0-28
 	MOVQ    x_base+0(FP), AX
 	MOVQ    x_len+8(FP), CX
-	VMOVUPS constants<>+2240(SB), Y0
-	VMOVUPS constants<>+2240(SB), Y1
-	VMOVUPS constants<>+2240(SB), Y2
-	VMOVUPS constants<>+2240(SB), Y3
+	VMOVUPS constants<>+2208(SB), Y0
+	VMOVUPS constants<>+2208(SB), Y1
+	VMOVUPS constants<>+2208(SB), Y2
+	VMOVUPS constants<>+2208(SB), Y3
 	MOVQ    CX, CX
 	CMPQ    CX, $+32
 	JL      end1
@@ -5980,7 +6012,7 @@ end3:
 	VPSUBD       Y4, Y5, Y4
 	VPSRAD       $0x1f, Y4, Y4
 	VMASKMOVPS   (AX), Y4, Y5
-	VMOVUPS      constants<>+2240(SB), Y6
+	VMOVUPS      constants<>+2208(SB), Y6
 	VBLENDVPS    Y4, Y5, Y6, Y6
 	VMAXPS       Y0, Y6, Y0
 
@@ -6020,36 +6052,40 @@ loop2:
 	VSUBPS      Y0, Y3, Y3
 	VSUBPS      Y0, Y4, Y4
 	VSUBPS      Y0, Y5, Y5
-	VMOVUPS     constants<>+2272(SB), Y6
+	VMOVUPS     constants<>+2240(SB), Y6
 	VMAXPS      Y2, Y6, Y2
 	VMAXPS      Y3, Y6, Y3
 	VMAXPS      Y4, Y6, Y4
 	VMAXPS      Y5, Y6, Y5
 	VMOVUPS     constants<>+96(SB), Y6
 	VMOVUPS     Y6, Y7
-	VFMADD231PS constants<>+2336(SB), Y2, Y7
+	VFMADD231PS constants<>+2304(SB), Y2, Y7
 	VMOVUPS     Y6, Y8
-	VFMADD231PS constants<>+2336(SB), Y3, Y8
+	VFMADD231PS constants<>+2304(SB), Y3, Y8
 	VMOVUPS     Y6, Y9
-	VFMADD231PS constants<>+2336(SB), Y4, Y9
-	VFMADD231PS constants<>+2336(SB), Y5, Y6
+	VFMADD231PS constants<>+2304(SB), Y4, Y9
+	VFMADD231PS constants<>+2304(SB), Y5, Y6
 	VMOVUPS     constants<>+96(SB), Y10
 	VSUBPS      Y7, Y10, Y11
 	VSUBPS      Y8, Y10, Y12
 	VSUBPS      Y9, Y10, Y13
 	VSUBPS      Y6, Y10, Y10
-	VFMADD231PS constants<>+2336(SB), Y2, Y11
-	VFMADD231PS constants<>+2336(SB), Y3, Y12
-	VFMADD231PS constants<>+2336(SB), Y4, Y13
-	VFMADD231PS constants<>+2336(SB), Y5, Y10
-	VMOVUPS     constants<>+2304(SB), Y2
+	VFMADD231PS constants<>+2304(SB), Y2, Y11
+	VFMADD231PS constants<>+2304(SB), Y3, Y12
+	VFMADD231PS constants<>+2304(SB), Y4, Y13
+	VFMADD231PS constants<>+2304(SB), Y5, Y10
+	VMOVUPS     constants<>+2272(SB), Y2
 	VMOVUPS     Y2, Y3
-	VFMADD231PS constants<>+2368(SB), Y11, Y3
+	VFMADD231PS constants<>+2336(SB), Y11, Y3
 	VMOVUPS     Y2, Y4
-	VFMADD231PS constants<>+2368(SB), Y12, Y4
+	VFMADD231PS constants<>+2336(SB), Y12, Y4
 	VMOVUPS     Y2, Y5
-	VFMADD231PS constants<>+2368(SB), Y13, Y5
-	VFMADD231PS constants<>+2368(SB), Y10, Y2
+	VFMADD231PS constants<>+2336(SB), Y13, Y5
+	VFMADD231PS constants<>+2336(SB), Y10, Y2
+	VFMADD213PS constants<>+2368(SB), Y11, Y3
+	VFMADD213PS constants<>+2368(SB), Y12, Y4
+	VFMADD213PS constants<>+2368(SB), Y13, Y5
+	VFMADD213PS constants<>+2368(SB), Y10, Y2
 	VFMADD213PS constants<>+2400(SB), Y11, Y3
 	VFMADD213PS constants<>+2400(SB), Y12, Y4
 	VFMADD213PS constants<>+2400(SB), Y13, Y5
@@ -6058,14 +6094,10 @@ loop2:
 	VFMADD213PS constants<>+2432(SB), Y12, Y4
 	VFMADD213PS constants<>+2432(SB), Y13, Y5
 	VFMADD213PS constants<>+2432(SB), Y10, Y2
-	VFMADD213PS constants<>+2464(SB), Y11, Y3
-	VFMADD213PS constants<>+2464(SB), Y12, Y4
-	VFMADD213PS constants<>+2464(SB), Y13, Y5
-	VFMADD213PS constants<>+2464(SB), Y10, Y2
-	VFMADD213PS constants<>+544(SB), Y11, Y3
-	VFMADD213PS constants<>+544(SB), Y12, Y4
-	VFMADD213PS constants<>+544(SB), Y13, Y5
-	VFMADD213PS constants<>+544(SB), Y10, Y2
+	VFMADD213PS constants<>+1600(SB), Y11, Y3
+	VFMADD213PS constants<>+1600(SB), Y12, Y4
+	VFMADD213PS constants<>+1600(SB), Y13, Y5
+	VFMADD213PS constants<>+1600(SB), Y10, Y2
 	VPSLLD      $0x17, Y7, Y7
 	VPSLLD      $0x17, Y8, Y8
 	VPSLLD      $0x17, Y9, Y9
@@ -6096,19 +6128,19 @@ end1:
 loop4:
 	VMOVUPS     (CX), Y2
 	VSUBPS      Y0, Y2, Y2
-	VMOVUPS     constants<>+2272(SB), Y3
+	VMOVUPS     constants<>+2240(SB), Y3
 	VMAXPS      Y2, Y3, Y2
 	VMOVUPS     constants<>+96(SB), Y3
-	VFMADD231PS constants<>+2336(SB), Y2, Y3
+	VFMADD231PS constants<>+2304(SB), Y2, Y3
 	VMOVUPS     constants<>+96(SB), Y4
 	VSUBPS      Y3, Y4, Y4
-	VFMADD231PS constants<>+2336(SB), Y2, Y4
-	VMOVUPS     constants<>+2304(SB), Y2
-	VFMADD231PS constants<>+2368(SB), Y4, Y2
+	VFMADD231PS constants<>+2304(SB), Y2, Y4
+	VMOVUPS     constants<>+2272(SB), Y2
+	VFMADD231PS constants<>+2336(SB), Y4, Y2
+	VFMADD213PS constants<>+2368(SB), Y4, Y2
 	VFMADD213PS constants<>+2400(SB), Y4, Y2
 	VFMADD213PS constants<>+2432(SB), Y4, Y2
-	VFMADD213PS constants<>+2464(SB), Y4, Y2
-	VFMADD213PS constants<>+544(SB), Y4, Y2
+	VFMADD213PS constants<>+1600(SB), Y4, Y2
 	VPSLLD      $0x17, Y3, Y3
 	VMULPS      Y3, Y2, Y3
 	VADDPS      Y3, Y1, Y1
@@ -6129,19 +6161,19 @@ end3:
 	VPSRAD       $0x1f, Y2, Y2
 	VMASKMOVPS   (CX), Y2, Y3
 	VSUBPS       Y0, Y3, Y0
-	VMOVUPS      constants<>+2272(SB), Y3
+	VMOVUPS      constants<>+2240(SB), Y3
 	VMAXPS       Y0, Y3, Y0
 	VMOVUPS      constants<>+96(SB), Y3
-	VFMADD231PS  constants<>+2336(SB), Y0, Y3
+	VFMADD231PS  constants<>+2304(SB), Y0, Y3
 	VMOVUPS      constants<>+96(SB), Y4
 	VSUBPS       Y3, Y4, Y4
-	VFMADD231PS  constants<>+2336(SB), Y0, Y4
-	VMOVUPS      constants<>+2304(SB), Y0
-	VFMADD231PS  constants<>+2368(SB), Y4, Y0
+	VFMADD231PS  constants<>+2304(SB), Y0, Y4
+	VMOVUPS      constants<>+2272(SB), Y0
+	VFMADD231PS  constants<>+2336(SB), Y4, Y0
+	VFMADD213PS  constants<>+2368(SB), Y4, Y0
 	VFMADD213PS  constants<>+2400(SB), Y4, Y0
 	VFMADD213PS  constants<>+2432(SB), Y4, Y0
-	VFMADD213PS  constants<>+2464(SB), Y4, Y0
-	VFMADD213PS  constants<>+544(SB), Y4, Y0
+	VFMADD213PS  constants<>+1600(SB), Y4, Y0
 	VPSLLD       $0x17, Y3, Y3
 	VMULPS       Y3, Y0, Y3
 	VXORPS       Y0, Y0, Y0
@@ -6319,7 +6351,7 @@ TEXT ·burn(SB), NOSPLIT, $0-12
 	VXORPS  Y9, Y9, Y9
 	VXORPS  Y10, Y10, Y10
 	VXORPS  Y11, Y11, Y11
-	VMOVUPS constants<>+544(SB), Y12
+	VMOVUPS constants<>+1600(SB), Y12
 	MOVQ    steps+0(FP), AX
 	CMPQ    AX, $+1
 	JL      end1

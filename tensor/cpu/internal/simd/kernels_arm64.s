@@ -22,145 +22,143 @@ DATA constants<>+128(SB)/8, $0x3e2aaa8a3e2aaa8a
 DATA constants<>+136(SB)/8, $0x3e2aaa8a3e2aaa8a
 DATA constants<>+144(SB)/8, $0x4000000040000000
 DATA constants<>+152(SB)/8, $0x4000000040000000
-DATA constants<>+160(SB)/8, $0x4100505341005053
-DATA constants<>+168(SB)/8, $0x4100505341005053
-DATA constants<>+176(SB)/8, $0xc1005053c1005053
-DATA constants<>+184(SB)/8, $0xc1005053c1005053
-DATA constants<>+192(SB)/8, $0x32835c2a32835c2a
-DATA constants<>+200(SB)/8, $0x32835c2a32835c2a
-DATA constants<>+208(SB)/8, $0x37b809b637b809b6
-DATA constants<>+216(SB)/8, $0x37b809b637b809b6
-DATA constants<>+224(SB)/8, $0x3b6a3ef03b6a3ef0
-DATA constants<>+232(SB)/8, $0x3b6a3ef03b6a3ef0
-DATA constants<>+240(SB)/8, $0x3e09b1f53e09b1f5
-DATA constants<>+248(SB)/8, $0x3e09b1f53e09b1f5
-DATA constants<>+256(SB)/8, $0x3f8000003f800000
-DATA constants<>+264(SB)/8, $0x3f8000003f800000
-DATA constants<>+272(SB)/8, $0x356572ee356572ee
-DATA constants<>+280(SB)/8, $0x356572ee356572ee
-DATA constants<>+288(SB)/8, $0x39b314e139b314e1
-DATA constants<>+296(SB)/8, $0x39b314e139b314e1
-DATA constants<>+304(SB)/8, $0x3cd66c803cd66c80
-DATA constants<>+312(SB)/8, $0x3cd66c803cd66c80
-DATA constants<>+320(SB)/8, $0x3eef83a43eef83a4
-DATA constants<>+328(SB)/8, $0x3eef83a43eef83a4
-DATA constants<>+336(SB)/8, $0xb1b302d9b1b302d9
-DATA constants<>+344(SB)/8, $0xb1b302d9b1b302d9
-DATA constants<>+352(SB)/8, $0x34ceb82f34ceb82f
-DATA constants<>+360(SB)/8, $0x34ceb82f34ceb82f
-DATA constants<>+368(SB)/8, $0xb74023d0b74023d0
-DATA constants<>+376(SB)/8, $0xb74023d0b74023d0
-DATA constants<>+384(SB)/8, $0x392721c5392721c5
-DATA constants<>+392(SB)/8, $0x392721c5392721c5
-DATA constants<>+400(SB)/8, $0x38c8791038c87910
-DATA constants<>+408(SB)/8, $0x38c8791038c87910
-DATA constants<>+416(SB)/8, $0xbdd6b59cbdd6b59c
-DATA constants<>+424(SB)/8, $0xbdd6b59cbdd6b59c
-DATA constants<>+432(SB)/8, $0xc013575dc013575d
-DATA constants<>+440(SB)/8, $0xc013575dc013575d
-DATA constants<>+448(SB)/8, $0x4300000043000000
-DATA constants<>+456(SB)/8, $0x4300000043000000
-DATA constants<>+464(SB)/8, $0xc2700000c2700000
-DATA constants<>+472(SB)/8, $0xc2700000c2700000
-DATA constants<>+480(SB)/8, $0x3dec00de3dec00de
-DATA constants<>+488(SB)/8, $0x3dec00de3dec00de
-DATA constants<>+496(SB)/8, $0x4038aa874038aa87
-DATA constants<>+504(SB)/8, $0x4038aa874038aa87
-DATA constants<>+512(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+520(SB)/8, $0xbdd2d3e8bdd2d3e8
-DATA constants<>+528(SB)/8, $0xc0135761c0135761
-DATA constants<>+536(SB)/8, $0xc0135761c0135761
-DATA constants<>+544(SB)/8, $0x7f8000007f800000
-DATA constants<>+552(SB)/8, $0x7f8000007f800000
-DATA constants<>+560(SB)/8, $0x0000000800000008
-DATA constants<>+568(SB)/8, $0x0000000800000008
-DATA constants<>+576(SB)/8, $0x0000000400000004
-DATA constants<>+584(SB)/8, $0x0000000400000004
-DATA constants<>+592(SB)/8, $0x0000000500000004
-DATA constants<>+600(SB)/8, $0x0000000700000006
-DATA constants<>+608(SB)/8, $0x3fffffff3fffffff
-DATA constants<>+616(SB)/8, $0x3fffffff3fffffff
-DATA constants<>+624(SB)/8, $0x0000000100000001
-DATA constants<>+632(SB)/8, $0x0000000100000001
-DATA constants<>+640(SB)/8, $0x0000000000000000
-DATA constants<>+648(SB)/8, $0x0000000100000001
-DATA constants<>+656(SB)/8, $0x0000000200000002
-DATA constants<>+664(SB)/8, $0x0000000300000003
-DATA constants<>+672(SB)/8, $0x0000000400000004
-DATA constants<>+680(SB)/8, $0x0000000500000005
-DATA constants<>+688(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+696(SB)/8, $0xd2511f53d2511f53
-DATA constants<>+704(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+712(SB)/8, $0xcd9e8d57cd9e8d57
-DATA constants<>+720(SB)/8, $0x3380000033800000
-DATA constants<>+728(SB)/8, $0x3380000033800000
-DATA constants<>+736(SB)/8, $0x4b3504f34b3504f3
-DATA constants<>+744(SB)/8, $0x4b3504f34b3504f3
-DATA constants<>+752(SB)/8, $0x007fffff007fffff
-DATA constants<>+760(SB)/8, $0x007fffff007fffff
-DATA constants<>+768(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+776(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+784(SB)/8, $0x4235ecf04235ecf0
-DATA constants<>+792(SB)/8, $0x4235ecf04235ecf0
-DATA constants<>+800(SB)/8, $0xc2920129c2920129
-DATA constants<>+808(SB)/8, $0xc2920129c2920129
-DATA constants<>+816(SB)/8, $0x429b41fd429b41fd
-DATA constants<>+824(SB)/8, $0x429b41fd429b41fd
-DATA constants<>+832(SB)/8, $0xc2b319f2c2b319f2
-DATA constants<>+840(SB)/8, $0xc2b319f2c2b319f2
-DATA constants<>+848(SB)/8, $0x42e0baaa42e0baaa
-DATA constants<>+856(SB)/8, $0x42e0baaa42e0baaa
-DATA constants<>+864(SB)/8, $0xc31601fdc31601fd
-DATA constants<>+872(SB)/8, $0xc31601fdc31601fd
-DATA constants<>+880(SB)/8, $0x4361006c4361006c
-DATA constants<>+888(SB)/8, $0x4361006c4361006c
-DATA constants<>+896(SB)/8, $0xc3e0ffffc3e0ffff
-DATA constants<>+904(SB)/8, $0xc3e0ffffc3e0ffff
-DATA constants<>+912(SB)/8, $0xc39bf547c39bf547
-DATA constants<>+920(SB)/8, $0xc39bf547c39bf547
-DATA constants<>+928(SB)/8, $0x8000000080000000
-DATA constants<>+936(SB)/8, $0x8000000080000000
-DATA constants<>+944(SB)/8, $0x3000000030000000
-DATA constants<>+952(SB)/8, $0x3000000030000000
-DATA constants<>+960(SB)/8, $0x391e2585391e2585
-DATA constants<>+968(SB)/8, $0x391e2585391e2585
-DATA constants<>+976(SB)/8, $0xbb99197cbb99197c
-DATA constants<>+984(SB)/8, $0xbb99197cbb99197c
-DATA constants<>+992(SB)/8, $0x3da333b73da333b7
-DATA constants<>+1000(SB)/8, $0x3da333b73da333b7
-DATA constants<>+1008(SB)/8, $0xbf255ddbbf255ddb
-DATA constants<>+1016(SB)/8, $0xbf255ddbbf255ddb
-DATA constants<>+1024(SB)/8, $0x3fc90fda3fc90fda
-DATA constants<>+1032(SB)/8, $0x3fc90fda3fc90fda
-DATA constants<>+1040(SB)/8, $0x3a615cb23a615cb2
-DATA constants<>+1048(SB)/8, $0x3a615cb23a615cb2
-DATA constants<>+1056(SB)/8, $0xbcaa820cbcaa820c
-DATA constants<>+1064(SB)/8, $0xbcaa820cbcaa820c
-DATA constants<>+1072(SB)/8, $0x3e81ded53e81ded5
-DATA constants<>+1080(SB)/8, $0x3e81ded53e81ded5
-DATA constants<>+1088(SB)/8, $0xbf9de9d8bf9de9d8
-DATA constants<>+1096(SB)/8, $0xbf9de9d8bf9de9d8
-DATA constants<>+1104(SB)/8, $0x42c8000042c80000
-DATA constants<>+1112(SB)/8, $0x42c8000042c80000
-DATA constants<>+1120(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+1128(SB)/8, $0xff7fffffff7fffff
-DATA constants<>+1136(SB)/8, $0xc2b00000c2b00000
-DATA constants<>+1144(SB)/8, $0xc2b00000c2b00000
-DATA constants<>+1152(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1160(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1168(SB)/8, $0x3aaddd173aaddd17
-DATA constants<>+1176(SB)/8, $0x3aaddd173aaddd17
-DATA constants<>+1184(SB)/8, $0x3c1e75493c1e7549
-DATA constants<>+1192(SB)/8, $0x3c1e75493c1e7549
-DATA constants<>+1200(SB)/8, $0x3d635ba93d635ba9
-DATA constants<>+1208(SB)/8, $0x3d635ba93d635ba9
-DATA constants<>+1216(SB)/8, $0x3e75fcde3e75fcde
-DATA constants<>+1224(SB)/8, $0x3e75fcde3e75fcde
-DATA constants<>+1232(SB)/8, $0x3f3172153f317215
-DATA constants<>+1240(SB)/8, $0x3f3172153f317215
-DATA constants<>+1248(SB)/8, $0x3727c5ac3727c5ac
-DATA constants<>+1256(SB)/8, $0x3727c5ac3727c5ac
-GLOBL constants<>(SB), RODATA|NOPTR, $1264
+DATA constants<>+160(SB)/8, $0x40f769e040f769e0
+DATA constants<>+168(SB)/8, $0x40f769e040f769e0
+DATA constants<>+176(SB)/8, $0xc0f769e0c0f769e0
+DATA constants<>+184(SB)/8, $0xc0f769e0c0f769e0
+DATA constants<>+192(SB)/8, $0x4239973742399737
+DATA constants<>+200(SB)/8, $0x4239973742399737
+DATA constants<>+208(SB)/8, $0x463abdd0463abdd0
+DATA constants<>+216(SB)/8, $0x463abdd0463abdd0
+DATA constants<>+224(SB)/8, $0x48ff494348ff4943
+DATA constants<>+232(SB)/8, $0x48ff494348ff4943
+DATA constants<>+240(SB)/8, $0x4a76ca3b4a76ca3b
+DATA constants<>+248(SB)/8, $0x4a76ca3b4a76ca3b
+DATA constants<>+256(SB)/8, $0x4471e8b74471e8b7
+DATA constants<>+264(SB)/8, $0x4471e8b74471e8b7
+DATA constants<>+272(SB)/8, $0x47bc3cba47bc3cba
+DATA constants<>+280(SB)/8, $0x47bc3cba47bc3cba
+DATA constants<>+288(SB)/8, $0x49e4590949e45909
+DATA constants<>+296(SB)/8, $0x49e4590949e45909
+DATA constants<>+304(SB)/8, $0xb1b302d9b1b302d9
+DATA constants<>+312(SB)/8, $0xb1b302d9b1b302d9
+DATA constants<>+320(SB)/8, $0x34ceb82f34ceb82f
+DATA constants<>+328(SB)/8, $0x34ceb82f34ceb82f
+DATA constants<>+336(SB)/8, $0xb74023d0b74023d0
+DATA constants<>+344(SB)/8, $0xb74023d0b74023d0
+DATA constants<>+352(SB)/8, $0x392721c5392721c5
+DATA constants<>+360(SB)/8, $0x392721c5392721c5
+DATA constants<>+368(SB)/8, $0x38c8791038c87910
+DATA constants<>+376(SB)/8, $0x38c8791038c87910
+DATA constants<>+384(SB)/8, $0xbdd6b59cbdd6b59c
+DATA constants<>+392(SB)/8, $0xbdd6b59cbdd6b59c
+DATA constants<>+400(SB)/8, $0xc013575dc013575d
+DATA constants<>+408(SB)/8, $0xc013575dc013575d
+DATA constants<>+416(SB)/8, $0x4300000043000000
+DATA constants<>+424(SB)/8, $0x4300000043000000
+DATA constants<>+432(SB)/8, $0xc2700000c2700000
+DATA constants<>+440(SB)/8, $0xc2700000c2700000
+DATA constants<>+448(SB)/8, $0x3dec00de3dec00de
+DATA constants<>+456(SB)/8, $0x3dec00de3dec00de
+DATA constants<>+464(SB)/8, $0x4038aa874038aa87
+DATA constants<>+472(SB)/8, $0x4038aa874038aa87
+DATA constants<>+480(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+488(SB)/8, $0xbdd2d3e8bdd2d3e8
+DATA constants<>+496(SB)/8, $0xc0135761c0135761
+DATA constants<>+504(SB)/8, $0xc0135761c0135761
+DATA constants<>+512(SB)/8, $0x7f8000007f800000
+DATA constants<>+520(SB)/8, $0x7f8000007f800000
+DATA constants<>+528(SB)/8, $0x0000000800000008
+DATA constants<>+536(SB)/8, $0x0000000800000008
+DATA constants<>+544(SB)/8, $0x0000000400000004
+DATA constants<>+552(SB)/8, $0x0000000400000004
+DATA constants<>+560(SB)/8, $0x0000000500000004
+DATA constants<>+568(SB)/8, $0x0000000700000006
+DATA constants<>+576(SB)/8, $0x3fffffff3fffffff
+DATA constants<>+584(SB)/8, $0x3fffffff3fffffff
+DATA constants<>+592(SB)/8, $0x0000000100000001
+DATA constants<>+600(SB)/8, $0x0000000100000001
+DATA constants<>+608(SB)/8, $0x0000000000000000
+DATA constants<>+616(SB)/8, $0x0000000100000001
+DATA constants<>+624(SB)/8, $0x0000000200000002
+DATA constants<>+632(SB)/8, $0x0000000300000003
+DATA constants<>+640(SB)/8, $0x0000000400000004
+DATA constants<>+648(SB)/8, $0x0000000500000005
+DATA constants<>+656(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+664(SB)/8, $0xd2511f53d2511f53
+DATA constants<>+672(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+680(SB)/8, $0xcd9e8d57cd9e8d57
+DATA constants<>+688(SB)/8, $0x3380000033800000
+DATA constants<>+696(SB)/8, $0x3380000033800000
+DATA constants<>+704(SB)/8, $0x4b3504f34b3504f3
+DATA constants<>+712(SB)/8, $0x4b3504f34b3504f3
+DATA constants<>+720(SB)/8, $0x007fffff007fffff
+DATA constants<>+728(SB)/8, $0x007fffff007fffff
+DATA constants<>+736(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+744(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+752(SB)/8, $0x3f8000003f800000
+DATA constants<>+760(SB)/8, $0x3f8000003f800000
+DATA constants<>+768(SB)/8, $0x4235ecf04235ecf0
+DATA constants<>+776(SB)/8, $0x4235ecf04235ecf0
+DATA constants<>+784(SB)/8, $0xc2920129c2920129
+DATA constants<>+792(SB)/8, $0xc2920129c2920129
+DATA constants<>+800(SB)/8, $0x429b41fd429b41fd
+DATA constants<>+808(SB)/8, $0x429b41fd429b41fd
+DATA constants<>+816(SB)/8, $0xc2b319f2c2b319f2
+DATA constants<>+824(SB)/8, $0xc2b319f2c2b319f2
+DATA constants<>+832(SB)/8, $0x42e0baaa42e0baaa
+DATA constants<>+840(SB)/8, $0x42e0baaa42e0baaa
+DATA constants<>+848(SB)/8, $0xc31601fdc31601fd
+DATA constants<>+856(SB)/8, $0xc31601fdc31601fd
+DATA constants<>+864(SB)/8, $0x4361006c4361006c
+DATA constants<>+872(SB)/8, $0x4361006c4361006c
+DATA constants<>+880(SB)/8, $0xc3e0ffffc3e0ffff
+DATA constants<>+888(SB)/8, $0xc3e0ffffc3e0ffff
+DATA constants<>+896(SB)/8, $0xc39bf547c39bf547
+DATA constants<>+904(SB)/8, $0xc39bf547c39bf547
+DATA constants<>+912(SB)/8, $0x8000000080000000
+DATA constants<>+920(SB)/8, $0x8000000080000000
+DATA constants<>+928(SB)/8, $0x3000000030000000
+DATA constants<>+936(SB)/8, $0x3000000030000000
+DATA constants<>+944(SB)/8, $0x391e2585391e2585
+DATA constants<>+952(SB)/8, $0x391e2585391e2585
+DATA constants<>+960(SB)/8, $0xbb99197cbb99197c
+DATA constants<>+968(SB)/8, $0xbb99197cbb99197c
+DATA constants<>+976(SB)/8, $0x3da333b73da333b7
+DATA constants<>+984(SB)/8, $0x3da333b73da333b7
+DATA constants<>+992(SB)/8, $0xbf255ddbbf255ddb
+DATA constants<>+1000(SB)/8, $0xbf255ddbbf255ddb
+DATA constants<>+1008(SB)/8, $0x3fc90fda3fc90fda
+DATA constants<>+1016(SB)/8, $0x3fc90fda3fc90fda
+DATA constants<>+1024(SB)/8, $0x3a615cb23a615cb2
+DATA constants<>+1032(SB)/8, $0x3a615cb23a615cb2
+DATA constants<>+1040(SB)/8, $0xbcaa820cbcaa820c
+DATA constants<>+1048(SB)/8, $0xbcaa820cbcaa820c
+DATA constants<>+1056(SB)/8, $0x3e81ded53e81ded5
+DATA constants<>+1064(SB)/8, $0x3e81ded53e81ded5
+DATA constants<>+1072(SB)/8, $0xbf9de9d8bf9de9d8
+DATA constants<>+1080(SB)/8, $0xbf9de9d8bf9de9d8
+DATA constants<>+1088(SB)/8, $0x42c8000042c80000
+DATA constants<>+1096(SB)/8, $0x42c8000042c80000
+DATA constants<>+1104(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+1112(SB)/8, $0xff7fffffff7fffff
+DATA constants<>+1120(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+1128(SB)/8, $0xc2b00000c2b00000
+DATA constants<>+1136(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+1144(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+1152(SB)/8, $0x3aaddd173aaddd17
+DATA constants<>+1160(SB)/8, $0x3aaddd173aaddd17
+DATA constants<>+1168(SB)/8, $0x3c1e75493c1e7549
+DATA constants<>+1176(SB)/8, $0x3c1e75493c1e7549
+DATA constants<>+1184(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+1192(SB)/8, $0x3d635ba93d635ba9
+DATA constants<>+1200(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+1208(SB)/8, $0x3e75fcde3e75fcde
+DATA constants<>+1216(SB)/8, $0x3f3172153f317215
+DATA constants<>+1224(SB)/8, $0x3f3172153f317215
+DATA constants<>+1232(SB)/8, $0x3727c5ac3727c5ac
+DATA constants<>+1240(SB)/8, $0x3727c5ac3727c5ac
+GLOBL constants<>(SB), RODATA|NOPTR, $1248
 
 // func strip1(c []float32, a []float32, b []float32, k int, lda int, ldb int, ldc int, panelStep int, add int)
 TEXT ·strip1(SB), NOSPLIT, $0-120
@@ -192,6 +190,7 @@ loop2:
 	BLT end4
 
 loop5:
+	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F4
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
@@ -201,6 +200,7 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F4
 	FMOVQ 80(R4), F5
 	FMOVQ 96(R4), F6
@@ -210,6 +210,7 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F4
 	FMOVQ 144(R4), F5
 	FMOVQ 160(R4), F6
@@ -219,6 +220,7 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F4
 	FMOVQ 208(R4), F5
 	FMOVQ 224(R4), F6
@@ -228,6 +230,7 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F4
 	FMOVQ 272(R4), F5
 	FMOVQ 288(R4), F6
@@ -237,6 +240,7 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F4
 	FMOVQ 336(R4), F5
 	FMOVQ 352(R4), F6
@@ -246,6 +250,7 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F4
 	FMOVQ 400(R4), F5
 	FMOVQ 416(R4), F6
@@ -255,6 +260,7 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
+	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F4
 	FMOVQ 464(R4), F5
 	FMOVQ 480(R4), F6
@@ -484,6 +490,7 @@ loop2:
 	BLT end4
 
 loop5:
+	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F8
 	FMOVQ 16(R4), F9
 	FMOVQ 32(R4), F10
@@ -498,6 +505,7 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F8
 	FMOVQ 80(R4), F9
 	FMOVQ 96(R4), F10
@@ -512,6 +520,7 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F8
 	FMOVQ 144(R4), F9
 	FMOVQ 160(R4), F10
@@ -526,6 +535,7 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F8
 	FMOVQ 208(R4), F9
 	FMOVQ 224(R4), F10
@@ -540,6 +550,7 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F8
 	FMOVQ 272(R4), F9
 	FMOVQ 288(R4), F10
@@ -554,6 +565,7 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F8
 	FMOVQ 336(R4), F9
 	FMOVQ 352(R4), F10
@@ -568,6 +580,7 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F8
 	FMOVQ 400(R4), F9
 	FMOVQ 416(R4), F10
@@ -582,6 +595,7 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
+	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F8
 	FMOVQ 464(R4), F9
 	FMOVQ 480(R4), F10
@@ -887,6 +901,7 @@ loop2:
 	BLT end4
 
 loop5:
+	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F12
 	FMOVQ 16(R4), F13
 	FMOVQ 32(R4), F14
@@ -906,6 +921,7 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F12
 	FMOVQ 80(R4), F13
 	FMOVQ 96(R4), F14
@@ -925,6 +941,7 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F12
 	FMOVQ 144(R4), F13
 	FMOVQ 160(R4), F14
@@ -944,6 +961,7 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F12
 	FMOVQ 208(R4), F13
 	FMOVQ 224(R4), F14
@@ -963,6 +981,7 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F12
 	FMOVQ 272(R4), F13
 	FMOVQ 288(R4), F14
@@ -982,6 +1001,7 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F12
 	FMOVQ 336(R4), F13
 	FMOVQ 352(R4), F14
@@ -1001,6 +1021,7 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F12
 	FMOVQ 400(R4), F13
 	FMOVQ 416(R4), F14
@@ -1020,6 +1041,7 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
+	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F12
 	FMOVQ 464(R4), F13
 	FMOVQ 480(R4), F14
@@ -1401,6 +1423,7 @@ loop2:
 	BLT end4
 
 loop5:
+	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F16
 	FMOVQ 16(R4), F17
 	FMOVQ 32(R4), F18
@@ -1425,6 +1448,7 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F16
 	FMOVQ 80(R4), F17
 	FMOVQ 96(R4), F18
@@ -1449,6 +1473,7 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F16
 	FMOVQ 144(R4), F17
 	FMOVQ 160(R4), F18
@@ -1473,6 +1498,7 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F16
 	FMOVQ 208(R4), F17
 	FMOVQ 224(R4), F18
@@ -1497,6 +1523,7 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F16
 	FMOVQ 272(R4), F17
 	FMOVQ 288(R4), F18
@@ -1521,6 +1548,7 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F16
 	FMOVQ 336(R4), F17
 	FMOVQ 352(R4), F18
@@ -1545,6 +1573,7 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F16
 	FMOVQ 400(R4), F17
 	FMOVQ 416(R4), F18
@@ -1569,6 +1598,7 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
+	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F16
 	FMOVQ 464(R4), F17
 	FMOVQ 480(R4), F18
@@ -2026,6 +2056,7 @@ loop2:
 	BLT end4
 
 loop5:
+	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F20
 	FMOVQ 16(R4), F21
 	FMOVQ 32(R4), F22
@@ -2055,6 +2086,7 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F20
 	FMOVQ 80(R4), F21
 	FMOVQ 96(R4), F22
@@ -2084,6 +2116,7 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F20
 	FMOVQ 144(R4), F21
 	FMOVQ 160(R4), F22
@@ -2113,6 +2146,7 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F20
 	FMOVQ 208(R4), F21
 	FMOVQ 224(R4), F22
@@ -2142,6 +2176,7 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F20
 	FMOVQ 272(R4), F21
 	FMOVQ 288(R4), F22
@@ -2171,6 +2206,7 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F20
 	FMOVQ 336(R4), F21
 	FMOVQ 352(R4), F22
@@ -2200,6 +2236,7 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F20
 	FMOVQ 400(R4), F21
 	FMOVQ 416(R4), F22
@@ -2229,6 +2266,7 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
+	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F20
 	FMOVQ 464(R4), F21
 	FMOVQ 480(R4), F22
@@ -2762,6 +2800,7 @@ loop2:
 	BLT end4
 
 loop5:
+	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F24
 	FMOVQ 16(R4), F25
 	FMOVQ 32(R4), F26
@@ -2796,6 +2835,7 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F24
 	FMOVQ 80(R4), F25
 	FMOVQ 96(R4), F26
@@ -2830,6 +2870,7 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F24
 	FMOVQ 144(R4), F25
 	FMOVQ 160(R4), F26
@@ -2864,6 +2905,7 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F24
 	FMOVQ 208(R4), F25
 	FMOVQ 224(R4), F26
@@ -2898,6 +2940,7 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F24
 	FMOVQ 272(R4), F25
 	FMOVQ 288(R4), F26
@@ -2932,6 +2975,7 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F24
 	FMOVQ 336(R4), F25
 	FMOVQ 352(R4), F26
@@ -2966,6 +3010,7 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F24
 	FMOVQ 400(R4), F25
 	FMOVQ 416(R4), F26
@@ -3000,6 +3045,7 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
+	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F24
 	FMOVQ 464(R4), F25
 	FMOVQ 480(R4), F26
@@ -4383,59 +4429,47 @@ loop2:
 	VMOV V9.B16, V10.B16
 	WORD $0x4e26cd6a // fmla v10.4s, v11.4s, v6.4s
 	WORD $0x4e27cd09 // fmla v9.4s, v8.4s, v7.4s
-	FMOVQ 256(R17), F8
-	VMOV V8.B16, V11.B16
-	WORD $0x4e24cd8b // fmla v11.4s, v12.4s, v4.4s
-	VMOV V8.B16, V12.B16
-	WORD $0x4e25cdac // fmla v12.4s, v13.4s, v5.4s
-	VMOV V8.B16, V13.B16
-	WORD $0x4e26cd4d // fmla v13.4s, v10.4s, v6.4s
-	WORD $0x4e27cd28 // fmla v8.4s, v9.4s, v7.4s
-	WORD $0x6e2bdc0b // fmul v11.4s, v0.4s, v11.4s
-	WORD $0x6e2cdc2c // fmul v12.4s, v1.4s, v12.4s
-	WORD $0x6e2ddc4d // fmul v13.4s, v2.4s, v13.4s
-	WORD $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
-	FMOVQ 272(R17), F0
-	FMOVQ 288(R17), F1
-	VMOV V1.B16, V2.B16
-	WORD $0x4e24cc02 // fmla v2.4s, v0.4s, v4.4s
-	VMOV V1.B16, V3.B16
-	WORD $0x4e25cc03 // fmla v3.4s, v0.4s, v5.4s
-	VMOV V1.B16, V9.B16
-	WORD $0x4e26cc09 // fmla v9.4s, v0.4s, v6.4s
-	WORD $0x4e27cc01 // fmla v1.4s, v0.4s, v7.4s
-	FMOVQ 304(R17), F0
-	VMOV V0.B16, V10.B16
-	WORD $0x4e24cc4a // fmla v10.4s, v2.4s, v4.4s
-	VMOV V0.B16, V2.B16
-	WORD $0x4e25cc62 // fmla v2.4s, v3.4s, v5.4s
-	VMOV V0.B16, V3.B16
-	WORD $0x4e26cd23 // fmla v3.4s, v9.4s, v6.4s
-	WORD $0x4e27cc20 // fmla v0.4s, v1.4s, v7.4s
-	FMOVQ 320(R17), F1
-	VMOV V1.B16, V9.B16
-	WORD $0x4e24cd49 // fmla v9.4s, v10.4s, v4.4s
-	VMOV V1.B16, V10.B16
-	WORD $0x4e25cc4a // fmla v10.4s, v2.4s, v5.4s
-	VMOV V1.B16, V2.B16
-	WORD $0x4e26cc62 // fmla v2.4s, v3.4s, v6.4s
-	WORD $0x4e27cc01 // fmla v1.4s, v0.4s, v7.4s
+	WORD $0x6e2cdc0c // fmul v12.4s, v0.4s, v12.4s
+	WORD $0x6e2ddc2d // fmul v13.4s, v1.4s, v13.4s
+	WORD $0x6e2adc4a // fmul v10.4s, v2.4s, v10.4s
+	WORD $0x6e29dc69 // fmul v9.4s, v3.4s, v9.4s
 	FMOVQ 256(R17), F0
+	WORD $0x4e20d481 // fadd v1.4s, v4.4s, v0.4s
+	WORD $0x4e20d4a2 // fadd v2.4s, v5.4s, v0.4s
+	WORD $0x4e20d4c3 // fadd v3.4s, v6.4s, v0.4s
+	WORD $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	FMOVQ 272(R17), F8
+	VMOV V8.B16, V11.B16
+	WORD $0x4e24cc2b // fmla v11.4s, v1.4s, v4.4s
+	VMOV V8.B16, V1.B16
+	WORD $0x4e25cc41 // fmla v1.4s, v2.4s, v5.4s
+	VMOV V8.B16, V2.B16
+	WORD $0x4e26cc62 // fmla v2.4s, v3.4s, v6.4s
+	WORD $0x4e27cc08 // fmla v8.4s, v0.4s, v7.4s
+	FMOVQ 288(R17), F0
 	VMOV V0.B16, V3.B16
-	WORD $0x4e24cd23 // fmla v3.4s, v9.4s, v4.4s
-	VMOV V0.B16, V4.B16
-	WORD $0x4e25cd44 // fmla v4.4s, v10.4s, v5.4s
-	VMOV V0.B16, V5.B16
-	WORD $0x4e26cc45 // fmla v5.4s, v2.4s, v6.4s
-	WORD $0x4e27cc20 // fmla v0.4s, v1.4s, v7.4s
-	WORD $0x6e23fd63 // fdiv v3.4s, v11.4s, v3.4s
-	WORD $0x6e24fd84 // fdiv v4.4s, v12.4s, v4.4s
-	WORD $0x6e25fda5 // fdiv v5.4s, v13.4s, v5.4s
-	WORD $0x6e20fd00 // fdiv v0.4s, v8.4s, v0.4s
-	FMOVQ F3, 0(R0)
-	FMOVQ F4, 16(R0)
-	FMOVQ F5, 32(R0)
-	FMOVQ F0, 48(R0)
+	WORD $0x4e24cd63 // fmla v3.4s, v11.4s, v4.4s
+	VMOV V0.B16, V11.B16
+	WORD $0x4e25cc2b // fmla v11.4s, v1.4s, v5.4s
+	VMOV V0.B16, V1.B16
+	WORD $0x4e26cc41 // fmla v1.4s, v2.4s, v6.4s
+	WORD $0x4e27cd00 // fmla v0.4s, v8.4s, v7.4s
+	FMOVQ 240(R17), F2
+	VMOV V2.B16, V8.B16
+	WORD $0x4e24cc68 // fmla v8.4s, v3.4s, v4.4s
+	VMOV V2.B16, V3.B16
+	WORD $0x4e25cd63 // fmla v3.4s, v11.4s, v5.4s
+	VMOV V2.B16, V4.B16
+	WORD $0x4e26cc24 // fmla v4.4s, v1.4s, v6.4s
+	WORD $0x4e27cc02 // fmla v2.4s, v0.4s, v7.4s
+	WORD $0x6e28fd88 // fdiv v8.4s, v12.4s, v8.4s
+	WORD $0x6e23fda3 // fdiv v3.4s, v13.4s, v3.4s
+	WORD $0x6e24fd44 // fdiv v4.4s, v10.4s, v4.4s
+	WORD $0x6e22fd22 // fdiv v2.4s, v9.4s, v2.4s
+	FMOVQ F8, 0(R0)
+	FMOVQ F3, 16(R0)
+	FMOVQ F4, 32(R0)
+	FMOVQ F2, 48(R0)
 	ADD $64, R0
 	ADD $64, R1
 	ADD $-16, R2
@@ -4460,20 +4494,17 @@ loop4:
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	FMOVQ 240(R17), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 256(R17), F2
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	WORD $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
-	FMOVQ 272(R17), F0
-	FMOVQ 288(R17), F3
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
-	FMOVQ 304(R17), F0
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	FMOVQ 320(R17), F3
-	WORD $0x4e21cc03 // fmla v3.4s, v0.4s, v1.4s
+	WORD $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
 	FMOVQ 256(R17), F0
-	WORD $0x4e21cc60 // fmla v0.4s, v3.4s, v1.4s
-	WORD $0x6e20fc40 // fdiv v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 0(R0)
+	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FMOVQ 272(R17), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	FMOVQ 288(R17), F0
+	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
+	FMOVQ 240(R17), F2
+	WORD $0x4e21cc02 // fmla v2.4s, v0.4s, v1.4s
+	WORD $0x6e22fc62 // fdiv v2.4s, v3.4s, v2.4s
+	FMOVQ F2, 0(R0)
 	ADD $16, R0
 	ADD $16, R1
 	ADD $-4, R2
@@ -4508,28 +4539,25 @@ end3:
 	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
 	FMOVQ 240(R17), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
-	FMOVQ 256(R17), F3
-	WORD $0x4e22cc83 // fmla v3.4s, v4.4s, v2.4s
-	WORD $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
-	FMOVQ 272(R17), F1
-	FMOVQ 288(R17), F4
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
-	FMOVQ 304(R17), F1
-	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	FMOVQ 320(R17), F4
-	WORD $0x4e22cc24 // fmla v4.4s, v1.4s, v2.4s
+	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	FMOVQ 256(R17), F1
-	WORD $0x4e22cc81 // fmla v1.4s, v4.4s, v2.4s
-	WORD $0x6e21fc61 // fdiv v1.4s, v3.4s, v1.4s
-	FMOVS F1, 0(R0)
+	WORD $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	FMOVQ 272(R17), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	FMOVQ 288(R17), F1
+	WORD $0x4e22cc61 // fmla v1.4s, v3.4s, v2.4s
+	FMOVQ 240(R17), F3
+	WORD $0x4e22cc23 // fmla v3.4s, v1.4s, v2.4s
+	WORD $0x6e23fc83 // fdiv v3.4s, v4.4s, v3.4s
+	FMOVS F3, 0(R0)
 	CMP $1, R2
 	BLE 3(PC)
 	ADD $4, R0, R16
-	VST1 V1.S[1], (R16)
+	VST1 V3.S[1], (R16)
 	CMP $2, R2
 	BLE 3(PC)
 	ADD $8, R0, R16
-	VST1 V1.S[2], (R16)
+	VST1 V3.S[2], (R16)
 
 end5:
 	RET
@@ -4552,8 +4580,8 @@ loop2:
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	FMOVQ 336(R17), F4
-	FMOVQ 352(R17), F5
+	FMOVQ 304(R17), F4
+	FMOVQ 320(R17), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e20cc86 // fmla v6.4s, v4.4s, v0.4s
 	VMOV V5.B16, V7.B16
@@ -4561,7 +4589,7 @@ loop2:
 	VMOV V5.B16, V8.B16
 	WORD $0x4e22cc88 // fmla v8.4s, v4.4s, v2.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 368(R17), F4
+	FMOVQ 336(R17), F4
 	VMOV V4.B16, V9.B16
 	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
 	VMOV V4.B16, V6.B16
@@ -4569,7 +4597,7 @@ loop2:
 	VMOV V4.B16, V7.B16
 	WORD $0x4e22cd07 // fmla v7.4s, v8.4s, v2.4s
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 384(R17), F5
+	FMOVQ 352(R17), F5
 	VMOV V5.B16, V8.B16
 	WORD $0x4e20cd28 // fmla v8.4s, v9.4s, v0.4s
 	VMOV V5.B16, V9.B16
@@ -4577,7 +4605,7 @@ loop2:
 	VMOV V5.B16, V6.B16
 	WORD $0x4e22cce6 // fmla v6.4s, v7.4s, v2.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 400(R17), F4
+	FMOVQ 368(R17), F4
 	VMOV V4.B16, V7.B16
 	WORD $0x4e20cd07 // fmla v7.4s, v8.4s, v0.4s
 	VMOV V4.B16, V8.B16
@@ -4585,7 +4613,7 @@ loop2:
 	VMOV V4.B16, V9.B16
 	WORD $0x4e22ccc9 // fmla v9.4s, v6.4s, v2.4s
 	WORD $0x4e23cca4 // fmla v4.4s, v5.4s, v3.4s
-	FMOVQ 416(R17), F5
+	FMOVQ 384(R17), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e20cce6 // fmla v6.4s, v7.4s, v0.4s
 	VMOV V5.B16, V7.B16
@@ -4593,7 +4621,7 @@ loop2:
 	VMOV V5.B16, V8.B16
 	WORD $0x4e22cd28 // fmla v8.4s, v9.4s, v2.4s
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
-	FMOVQ 432(R17), F4
+	FMOVQ 400(R17), F4
 	VMOV V4.B16, V9.B16
 	WORD $0x4e20ccc9 // fmla v9.4s, v6.4s, v0.4s
 	VMOV V4.B16, V0.B16
@@ -4609,12 +4637,12 @@ loop2:
 	WORD $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
 	WORD $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
 	WORD $0x6e26dc86 // fmul v6.4s, v4.4s, v6.4s
-	FMOVQ 448(R17), F0
+	FMOVQ 416(R17), F0
 	WORD $0x4ea06c42 // smin v2.4s, v2.4s, v0.4s
 	WORD $0x4ea06c63 // smin v3.4s, v3.4s, v0.4s
 	WORD $0x4ea06ca5 // smin v5.4s, v5.4s, v0.4s
 	WORD $0x4ea06cc0 // smin v0.4s, v6.4s, v0.4s
-	FMOVQ 464(R17), F1
+	FMOVQ 432(R17), F1
 	WORD $0x6ea16c42 // umin v2.4s, v2.4s, v1.4s
 	WORD $0x6ea16c63 // umin v3.4s, v3.4s, v1.4s
 	WORD $0x6ea16ca5 // umin v5.4s, v5.4s, v1.4s
@@ -4637,8 +4665,8 @@ loop2:
 	WORD $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
 	WORD $0x6e25dcaa // fmul v10.4s, v5.4s, v5.4s
 	WORD $0x6e21dc2b // fmul v11.4s, v1.4s, v1.4s
-	FMOVQ 480(R17), F12
-	FMOVQ 496(R17), F13
+	FMOVQ 448(R17), F12
+	FMOVQ 464(R17), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
 	VMOV V13.B16, V8.B16
@@ -4695,7 +4723,11 @@ end1:
 loop4:
 	FMOVQ 0(R1), F0
 	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	FMOVQ 304(R17), F1
+	FMOVQ 320(R17), F2
+	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
 	FMOVQ 336(R17), F1
+	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
 	FMOVQ 352(R17), F2
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
 	FMOVQ 368(R17), F1
@@ -4704,15 +4736,11 @@ loop4:
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
 	FMOVQ 400(R17), F1
 	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
-	FMOVQ 416(R17), F2
-	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
-	FMOVQ 432(R17), F1
-	WORD $0x4e20cc41 // fmla v1.4s, v2.4s, v0.4s
 	FMOVQ 0(R1), F0
 	WORD $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 448(R17), F1
+	FMOVQ 416(R17), F1
 	WORD $0x4ea16c01 // smin v1.4s, v0.4s, v1.4s
-	FMOVQ 464(R17), F0
+	FMOVQ 432(R17), F0
 	WORD $0x6ea06c20 // umin v0.4s, v1.4s, v0.4s
 	FMOVQ 64(R17), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
@@ -4720,8 +4748,8 @@ loop4:
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
-	FMOVQ 480(R17), F3
-	FMOVQ 496(R17), F4
+	FMOVQ 448(R17), F3
+	FMOVQ 464(R17), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x4e20d482 // fadd v2.4s, v4.4s, v0.4s
 	WORD $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
@@ -4755,7 +4783,11 @@ end3:
 	ADD $8, R1, R16
 	VLD1 (R16), V1.S[2]
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	FMOVQ 304(R17), F2
+	FMOVQ 320(R17), F3
+	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	FMOVQ 336(R17), F2
+	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	FMOVQ 352(R17), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	FMOVQ 368(R17), F2
@@ -4763,10 +4795,6 @@ end3:
 	FMOVQ 384(R17), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	FMOVQ 400(R17), F2
-	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
-	FMOVQ 416(R17), F3
-	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
-	FMOVQ 432(R17), F2
 	WORD $0x4e21cc62 // fmla v2.4s, v3.4s, v1.4s
 	FMOVS 0(R1), F1
 	CMP $1, R2
@@ -4778,9 +4806,9 @@ end3:
 	ADD $8, R1, R16
 	VLD1 (R16), V1.S[2]
 	WORD $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	FMOVQ 448(R17), F2
+	FMOVQ 416(R17), F2
 	WORD $0x4ea26c22 // smin v2.4s, v1.4s, v2.4s
-	FMOVQ 464(R17), F1
+	FMOVQ 432(R17), F1
 	WORD $0x6ea16c41 // umin v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R17), F2
 	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
@@ -4788,8 +4816,8 @@ end3:
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 480(R17), F4
-	FMOVQ 496(R17), F5
+	FMOVQ 448(R17), F4
+	FMOVQ 464(R17), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e21d4a3 // fadd v3.4s, v5.4s, v1.4s
 	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
@@ -4838,8 +4866,8 @@ loop2:
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
 	WORD $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	FMOVQ 512(R17), F4
-	FMOVQ 528(R17), F5
+	FMOVQ 480(R17), F4
+	FMOVQ 496(R17), F5
 	VMOV V5.B16, V6.B16
 	WORD $0x4e20cc86 // fmla v6.4s, v4.4s, v0.4s
 	VMOV V5.B16, V0.B16
@@ -4855,12 +4883,12 @@ loop2:
 	WORD $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
 	WORD $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	FMOVQ 448(R17), F0
+	FMOVQ 416(R17), F0
 	WORD $0x4ea06c42 // smin v2.4s, v2.4s, v0.4s
 	WORD $0x4ea06c63 // smin v3.4s, v3.4s, v0.4s
 	WORD $0x4ea06c84 // smin v4.4s, v4.4s, v0.4s
 	WORD $0x4ea06ce0 // smin v0.4s, v7.4s, v0.4s
-	FMOVQ 464(R17), F1
+	FMOVQ 432(R17), F1
 	WORD $0x6ea16c42 // umin v2.4s, v2.4s, v1.4s
 	WORD $0x6ea16c63 // umin v3.4s, v3.4s, v1.4s
 	WORD $0x6ea16c84 // umin v4.4s, v4.4s, v1.4s
@@ -4883,8 +4911,8 @@ loop2:
 	WORD $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
 	WORD $0x6e24dc8a // fmul v10.4s, v4.4s, v4.4s
 	WORD $0x6e21dc2b // fmul v11.4s, v1.4s, v1.4s
-	FMOVQ 480(R17), F12
-	FMOVQ 496(R17), F13
+	FMOVQ 448(R17), F12
+	FMOVQ 464(R17), F13
 	VMOV V13.B16, V14.B16
 	WORD $0x4e28cd8e // fmla v14.4s, v12.4s, v8.4s
 	VMOV V13.B16, V8.B16
@@ -4941,14 +4969,14 @@ end1:
 loop4:
 	FMOVQ 0(R1), F0
 	WORD $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	FMOVQ 512(R17), F1
-	FMOVQ 528(R17), F2
+	FMOVQ 480(R17), F1
+	FMOVQ 496(R17), F2
 	WORD $0x4e20cc22 // fmla v2.4s, v1.4s, v0.4s
 	FMOVQ 0(R1), F0
 	WORD $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	FMOVQ 448(R17), F1
+	FMOVQ 416(R17), F1
 	WORD $0x4ea16c01 // smin v1.4s, v0.4s, v1.4s
-	FMOVQ 464(R17), F0
+	FMOVQ 432(R17), F0
 	WORD $0x6ea06c20 // umin v0.4s, v1.4s, v0.4s
 	FMOVQ 64(R17), F1
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
@@ -4956,8 +4984,8 @@ loop4:
 	WORD $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
 	WORD $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
 	WORD $0x6e20dc02 // fmul v2.4s, v0.4s, v0.4s
-	FMOVQ 480(R17), F3
-	FMOVQ 496(R17), F4
+	FMOVQ 448(R17), F3
+	FMOVQ 464(R17), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	WORD $0x4e20d482 // fadd v2.4s, v4.4s, v0.4s
 	WORD $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
@@ -4991,8 +5019,8 @@ end3:
 	ADD $8, R1, R16
 	VLD1 (R16), V1.S[2]
 	WORD $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	FMOVQ 512(R17), F2
-	FMOVQ 528(R17), F3
+	FMOVQ 480(R17), F2
+	FMOVQ 496(R17), F3
 	WORD $0x4e21cc43 // fmla v3.4s, v2.4s, v1.4s
 	FMOVS 0(R1), F1
 	CMP $1, R2
@@ -5004,9 +5032,9 @@ end3:
 	ADD $8, R1, R16
 	VLD1 (R16), V1.S[2]
 	WORD $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	FMOVQ 448(R17), F2
+	FMOVQ 416(R17), F2
 	WORD $0x4ea26c22 // smin v2.4s, v1.4s, v2.4s
-	FMOVQ 464(R17), F1
+	FMOVQ 432(R17), F1
 	WORD $0x6ea16c41 // umin v1.4s, v2.4s, v1.4s
 	FMOVQ 64(R17), F2
 	WORD $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
@@ -5014,8 +5042,8 @@ end3:
 	WORD $0x4ea3d443 // fsub v3.4s, v2.4s, v3.4s
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
 	WORD $0x6e21dc23 // fmul v3.4s, v1.4s, v1.4s
-	FMOVQ 480(R17), F4
-	FMOVQ 496(R17), F5
+	FMOVQ 448(R17), F4
+	FMOVQ 464(R17), F5
 	WORD $0x4e23cc85 // fmla v5.4s, v4.4s, v3.4s
 	WORD $0x4e21d4a3 // fadd v3.4s, v5.4s, v1.4s
 	WORD $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
@@ -5739,8 +5767,8 @@ TEXT ·argminRows(SB), NOSPLIT, $0-56
 
 loop2:
 	MOVD R1, R4
-	FMOVQ 544(R17), F0
-	FMOVQ 544(R17), F1
+	FMOVQ 512(R17), F0
+	FMOVQ 512(R17), F1
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
@@ -5764,7 +5792,7 @@ loop4:
 	VBIT V7.B16, V6.B16, V1.B16
 	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
 	WORD $0x4ea76463 // smax v3.4s, v3.4s, v7.4s
-	FMOVQ 560(R17), F5
+	FMOVQ 528(R17), F5
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	ADD $32, R4
 	ADD $-8, R5
@@ -5784,7 +5812,7 @@ loop6:
 	VBIT V7.B16, V5.B16, V0.B16
 	WORD $0x4e241ce7 // and v7.16b, v7.16b, v4.16b
 	WORD $0x4ea76442 // smax v2.4s, v2.4s, v7.4s
-	FMOVQ 576(R17), F5
+	FMOVQ 544(R17), F5
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	ADD $16, R4
 	ADD $-4, R5
@@ -5808,7 +5836,7 @@ end5:
 	BLE 3(PC)
 	ADD $8, R4, R16
 	VLD1 (R16), V6.S[2]
-	FMOVQ 544(R17), F7
+	FMOVQ 512(R17), F7
 	VBIT V5.B16, V6.B16, V7.B16
 	WORD $0x6e20e4e5 // fcmge v5.4s, v7.4s, v0.4s
 	WORD $0x4e20e406 // fcmeq v6.4s, v0.4s, v0.4s
@@ -5816,13 +5844,13 @@ end5:
 	VBIT V6.B16, V7.B16, V0.B16
 	WORD $0x4e241cc6 // and v6.16b, v6.16b, v4.16b
 	WORD $0x4ea66442 // smax v2.4s, v2.4s, v6.4s
-	FMOVQ 576(R17), F5
+	FMOVQ 544(R17), F5
 	WORD $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 
 end7:
 	FMOVQ 0(R17), F4
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
-	FMOVQ 592(R17), F4
+	FMOVQ 560(R17), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	WORD $0x4e20e404 // fcmeq v4.4s, v0.4s, v0.4s
 	WORD $0x4e21e425 // fcmeq v5.4s, v1.4s, v1.4s
@@ -5845,7 +5873,7 @@ end7:
 	WORD $0x6ea06c40 // umin v0.4s, v2.4s, v0.4s
 	VREV64 V0.S4, V1.S4
 	WORD $0x6ea16c01 // umin v1.4s, v0.4s, v1.4s
-	FMOVQ 608(R17), F0
+	FMOVQ 576(R17), F0
 	WORD $0x4e201c20 // and v0.16b, v1.16b, v0.16b
 	FMOVS F0, 0(R0)
 	ADD $4, R0
@@ -5920,7 +5948,7 @@ loop4:
 	WORD $0x4eaa64e7 // smax v7.4s, v7.4s, v10.4s
 	ADD R6, R4
 	ADD R6, R5
-	FMOVQ 624(R17), F9
+	FMOVQ 592(R17), F9
 	WORD $0x4ea98508 // add v8.4s, v8.4s, v9.4s
 	ADD $-1, R7
 	CMP $1, R7
@@ -5971,7 +5999,7 @@ loop8:
 	WORD $0x4ea56421 // smax v1.4s, v1.4s, v5.4s
 	ADD R6, R4
 	ADD R6, R5
-	FMOVQ 624(R17), F3
+	FMOVQ 592(R17), F3
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	ADD $-1, R7
 	CMP $1, R7
@@ -6042,7 +6070,7 @@ loop11:
 	WORD $0x4ea66442 // smax v2.4s, v2.4s, v6.4s
 	ADD R6, R4
 	ADD R6, R5
-	FMOVQ 624(R17), F4
+	FMOVQ 592(R17), F4
 	WORD $0x4ea48463 // add v3.4s, v3.4s, v4.4s
 	ADD $-1, R2
 	CMP $1, R2
@@ -6083,14 +6111,14 @@ TEXT ·uniform(SB), NOSPLIT, $0-56
 
 loop2:
 	VDUP R2, V0.S4
-	FMOVQ 640(R17), F1
+	FMOVQ 608(R17), F1
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	FMOVQ 656(R17), F2
+	FMOVQ 624(R17), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	FMOVQ 672(R17), F3
+	FMOVQ 640(R17), F3
 	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
-	FMOVQ 688(R17), F0
-	FMOVQ 704(R17), F4
+	FMOVQ 656(R17), F0
+	FMOVQ 672(R17), F4
 	WORD $0x4e81183e // uzp1 v30.4s, v1.4s, v1.4s
 	WORD $0x4e80181f // uzp1 v31.4s, v0.4s, v0.4s
 	WORD $0x2ebfc3c1 // umull v1.2d, v30.2s, v31.2s
@@ -6473,7 +6501,7 @@ loop2:
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
-	FMOVQ 720(R17), F3
+	FMOVQ 688(R17), F3
 	WORD $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	WORD $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
@@ -6483,7 +6511,7 @@ loop2:
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 720(R17), F4
+	FMOVQ 688(R17), F4
 	WORD $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD $0x6e24ddad // fmul v13.4s, v13.4s, v4.4s
 	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
@@ -6526,14 +6554,14 @@ TEXT ·normal(SB), NOSPLIT, $0-56
 
 loop2:
 	VDUP R2, V0.S4
-	FMOVQ 640(R17), F1
+	FMOVQ 608(R17), F1
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	FMOVQ 656(R17), F2
+	FMOVQ 624(R17), F2
 	WORD $0x4ea28402 // add v2.4s, v0.4s, v2.4s
-	FMOVQ 672(R17), F3
+	FMOVQ 640(R17), F3
 	WORD $0x4ea38403 // add v3.4s, v0.4s, v3.4s
-	FMOVQ 688(R17), F0
-	FMOVQ 704(R17), F4
+	FMOVQ 656(R17), F0
+	FMOVQ 672(R17), F4
 	WORD $0x4e81183e // uzp1 v30.4s, v1.4s, v1.4s
 	WORD $0x4e80181f // uzp1 v31.4s, v0.4s, v0.4s
 	WORD $0x2ebfc3c1 // umull v1.2d, v30.2s, v31.2s
@@ -6913,14 +6941,14 @@ loop2:
 	VUSHR $8, V1.S4, V1.S4
 	VUSHR $8, V2.S4, V2.S4
 	VUSHR $8, V8.S4, V8.S4
-	FMOVQ 624(R17), F3
+	FMOVQ 592(R17), F3
 	WORD $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD $0x4ea38503 // add v3.4s, v8.4s, v3.4s
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 736(R17), F4
+	FMOVQ 704(R17), F4
 	WORD $0x6ea48421 // sub v1.4s, v1.4s, v4.4s
 	WORD $0x6ea48442 // sub v2.4s, v2.4s, v4.4s
 	WORD $0x6ea48464 // sub v4.4s, v3.4s, v4.4s
@@ -6930,62 +6958,62 @@ loop2:
 	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	FMOVQ 752(R17), F8
+	FMOVQ 720(R17), F8
 	WORD $0x4e281c21 // and v1.16b, v1.16b, v8.16b
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281c88 // and v8.16b, v4.16b, v8.16b
-	FMOVQ 768(R17), F4
+	FMOVQ 736(R17), F4
 	WORD $0x4ea48421 // add v1.4s, v1.4s, v4.4s
 	WORD $0x4ea48442 // add v2.4s, v2.4s, v4.4s
 	WORD $0x4ea48504 // add v4.4s, v8.4s, v4.4s
-	FMOVQ 256(R17), F8
+	FMOVQ 752(R17), F8
 	WORD $0x4ea8d421 // fsub v1.4s, v1.4s, v8.4s
 	WORD $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
 	WORD $0x4ea8d488 // fsub v8.4s, v4.4s, v8.4s
-	FMOVQ 784(R17), F4
-	FMOVQ 800(R17), F9
+	FMOVQ 768(R17), F4
+	FMOVQ 784(R17), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e21cc8a // fmla v10.4s, v4.4s, v1.4s
 	VMOV V9.B16, V11.B16
 	WORD $0x4e22cc8b // fmla v11.4s, v4.4s, v2.4s
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 816(R17), F4
+	FMOVQ 800(R17), F4
 	VMOV V4.B16, V12.B16
 	WORD $0x4e21cd4c // fmla v12.4s, v10.4s, v1.4s
 	VMOV V4.B16, V10.B16
 	WORD $0x4e22cd6a // fmla v10.4s, v11.4s, v2.4s
 	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
-	FMOVQ 832(R17), F9
+	FMOVQ 816(R17), F9
 	VMOV V9.B16, V11.B16
 	WORD $0x4e21cd8b // fmla v11.4s, v12.4s, v1.4s
 	VMOV V9.B16, V12.B16
 	WORD $0x4e22cd4c // fmla v12.4s, v10.4s, v2.4s
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 848(R17), F4
+	FMOVQ 832(R17), F4
 	VMOV V4.B16, V10.B16
 	WORD $0x4e21cd6a // fmla v10.4s, v11.4s, v1.4s
 	VMOV V4.B16, V11.B16
 	WORD $0x4e22cd8b // fmla v11.4s, v12.4s, v2.4s
 	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
-	FMOVQ 864(R17), F9
+	FMOVQ 848(R17), F9
 	VMOV V9.B16, V12.B16
 	WORD $0x4e21cd4c // fmla v12.4s, v10.4s, v1.4s
 	VMOV V9.B16, V10.B16
 	WORD $0x4e22cd6a // fmla v10.4s, v11.4s, v2.4s
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 880(R17), F4
+	FMOVQ 864(R17), F4
 	VMOV V4.B16, V11.B16
 	WORD $0x4e21cd8b // fmla v11.4s, v12.4s, v1.4s
 	VMOV V4.B16, V12.B16
 	WORD $0x4e22cd4c // fmla v12.4s, v10.4s, v2.4s
 	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
-	FMOVQ 896(R17), F9
+	FMOVQ 880(R17), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e21cd6a // fmla v10.4s, v11.4s, v1.4s
 	VMOV V9.B16, V11.B16
 	WORD $0x4e22cd8b // fmla v11.4s, v12.4s, v2.4s
 	WORD $0x4e28cc89 // fmla v9.4s, v4.4s, v8.4s
-	FMOVQ 912(R17), F4
+	FMOVQ 896(R17), F4
 	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
 	WORD $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	WORD $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
@@ -6999,7 +7027,7 @@ loop2:
 	WORD $0x4ea184e2 // add v2.4s, v7.4s, v1.4s
 	WORD $0x4ea185a6 // add v6.4s, v13.4s, v1.4s
 	WORD $0x4ea18401 // add v1.4s, v0.4s, v1.4s
-	FMOVQ 928(R17), F8
+	FMOVQ 912(R17), F8
 	WORD $0x4e281c42 // and v2.16b, v2.16b, v8.16b
 	WORD $0x4e281cc6 // and v6.16b, v6.16b, v8.16b
 	WORD $0x4e281c28 // and v8.16b, v1.16b, v8.16b
@@ -7015,33 +7043,33 @@ loop2:
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
 	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
 	WORD $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 944(R17), F1
+	FMOVQ 928(R17), F1
 	WORD $0x6e21dce7 // fmul v7.4s, v7.4s, v1.4s
 	WORD $0x6e21ddad // fmul v13.4s, v13.4s, v1.4s
 	WORD $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
 	WORD $0x6e27dce0 // fmul v0.4s, v7.4s, v7.4s
 	WORD $0x6e2ddda3 // fmul v3.4s, v13.4s, v13.4s
 	WORD $0x6e21dc24 // fmul v4.4s, v1.4s, v1.4s
-	FMOVQ 960(R17), F5
-	FMOVQ 976(R17), F9
+	FMOVQ 944(R17), F5
+	FMOVQ 960(R17), F9
 	VMOV V9.B16, V10.B16
 	WORD $0x4e20ccaa // fmla v10.4s, v5.4s, v0.4s
 	VMOV V9.B16, V11.B16
 	WORD $0x4e23ccab // fmla v11.4s, v5.4s, v3.4s
 	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
-	FMOVQ 992(R17), F5
+	FMOVQ 976(R17), F5
 	VMOV V5.B16, V12.B16
 	WORD $0x4e20cd4c // fmla v12.4s, v10.4s, v0.4s
 	VMOV V5.B16, V10.B16
 	WORD $0x4e23cd6a // fmla v10.4s, v11.4s, v3.4s
 	WORD $0x4e24cd25 // fmla v5.4s, v9.4s, v4.4s
-	FMOVQ 1008(R17), F9
+	FMOVQ 992(R17), F9
 	VMOV V9.B16, V11.B16
 	WORD $0x4e20cd8b // fmla v11.4s, v12.4s, v0.4s
 	VMOV V9.B16, V12.B16
 	WORD $0x4e23cd4c // fmla v12.4s, v10.4s, v3.4s
 	WORD $0x4e24cca9 // fmla v9.4s, v5.4s, v4.4s
-	FMOVQ 1024(R17), F5
+	FMOVQ 1008(R17), F5
 	VMOV V5.B16, V10.B16
 	WORD $0x4e20cd6a // fmla v10.4s, v11.4s, v0.4s
 	VMOV V5.B16, V11.B16
@@ -7050,38 +7078,38 @@ loop2:
 	WORD $0x6e2adcea // fmul v10.4s, v7.4s, v10.4s
 	WORD $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
 	WORD $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
-	FMOVQ 1040(R17), F1
-	FMOVQ 1056(R17), F7
+	FMOVQ 1024(R17), F1
+	FMOVQ 1040(R17), F7
 	VMOV V7.B16, V9.B16
 	WORD $0x4e20cc29 // fmla v9.4s, v1.4s, v0.4s
 	VMOV V7.B16, V12.B16
 	WORD $0x4e23cc2c // fmla v12.4s, v1.4s, v3.4s
 	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
-	FMOVQ 1072(R17), F1
+	FMOVQ 1056(R17), F1
 	VMOV V1.B16, V13.B16
 	WORD $0x4e20cd2d // fmla v13.4s, v9.4s, v0.4s
 	VMOV V1.B16, V9.B16
 	WORD $0x4e23cd89 // fmla v9.4s, v12.4s, v3.4s
 	WORD $0x4e24cce1 // fmla v1.4s, v7.4s, v4.4s
-	FMOVQ 1088(R17), F7
+	FMOVQ 1072(R17), F7
 	VMOV V7.B16, V12.B16
 	WORD $0x4e20cdac // fmla v12.4s, v13.4s, v0.4s
 	VMOV V7.B16, V13.B16
 	WORD $0x4e23cd2d // fmla v13.4s, v9.4s, v3.4s
 	WORD $0x4e24cc27 // fmla v7.4s, v1.4s, v4.4s
-	FMOVQ 256(R17), F1
+	FMOVQ 752(R17), F1
 	VMOV V1.B16, V9.B16
 	WORD $0x4e20cd89 // fmla v9.4s, v12.4s, v0.4s
 	VMOV V1.B16, V0.B16
 	WORD $0x4e23cda0 // fmla v0.4s, v13.4s, v3.4s
 	WORD $0x4e24cce1 // fmla v1.4s, v7.4s, v4.4s
-	FMOVQ 1104(R17), F3
+	FMOVQ 1088(R17), F3
 	VMOV V3.B16, V4.B16
 	WORD $0x4e29cc44 // fmla v4.4s, v2.4s, v9.4s
 	VMOV V3.B16, V7.B16
 	WORD $0x4e20ccc7 // fmla v7.4s, v6.4s, v0.4s
 	WORD $0x4e21cd03 // fmla v3.4s, v8.4s, v1.4s
-	FMOVQ 1104(R17), F0
+	FMOVQ 1088(R17), F0
 	VMOV V0.B16, V1.B16
 	WORD $0x4e2acc41 // fmla v1.4s, v2.4s, v10.4s
 	VMOV V0.B16, V2.B16
@@ -7127,10 +7155,10 @@ TEXT ·softmax(SB), NOSPLIT, $0-64
 	BLT end1
 
 loop2:
-	FMOVQ 1120(R17), F0
-	FMOVQ 1120(R17), F1
-	FMOVQ 1120(R17), F2
-	FMOVQ 1120(R17), F3
+	FMOVQ 1104(R17), F0
+	FMOVQ 1104(R17), F1
+	FMOVQ 1104(R17), F2
+	FMOVQ 1104(R17), F3
 	MOVD R1, R5
 	MOVD R2, R6
 	CMP $16, R6
@@ -7178,7 +7206,7 @@ end5:
 	BLE 3(PC)
 	ADD $8, R5, R16
 	VLD1 (R16), V5.S[2]
-	FMOVQ 1120(R17), F6
+	FMOVQ 1104(R17), F6
 	VBIT V4.B16, V5.B16, V6.B16
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 
@@ -7206,12 +7234,12 @@ loop9:
 	WORD $0x4ea1d463 // fsub v3.4s, v3.4s, v1.4s
 	WORD $0x4ea1d484 // fsub v4.4s, v4.4s, v1.4s
 	WORD $0x4ea1d4a5 // fsub v5.4s, v5.4s, v1.4s
-	FMOVQ 1136(R17), F6
+	FMOVQ 1120(R17), F6
 	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
 	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
 	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
 	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	FMOVQ 1152(R17), F6
+	FMOVQ 1136(R17), F6
 	FMOVQ 64(R17), F7
 	VMOV V7.B16, V8.B16
 	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
@@ -7225,13 +7253,13 @@ loop9:
 	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
-	FMOVQ 1152(R17), F14
+	FMOVQ 1136(R17), F14
 	WORD $0x4e22cdcb // fmla v11.4s, v14.4s, v2.4s
 	WORD $0x4e23cdcc // fmla v12.4s, v14.4s, v3.4s
 	WORD $0x4e24cdcd // fmla v13.4s, v14.4s, v4.4s
 	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
-	FMOVQ 1168(R17), F2
-	FMOVQ 1184(R17), F3
+	FMOVQ 1152(R17), F2
+	FMOVQ 1168(R17), F3
 	VMOV V3.B16, V4.B16
 	WORD $0x4e2bcc44 // fmla v4.4s, v2.4s, v11.4s
 	VMOV V3.B16, V5.B16
@@ -7239,7 +7267,7 @@ loop9:
 	VMOV V3.B16, V14.B16
 	WORD $0x4e2dcc4e // fmla v14.4s, v2.4s, v13.4s
 	WORD $0x4e26cc43 // fmla v3.4s, v2.4s, v6.4s
-	FMOVQ 1200(R17), F2
+	FMOVQ 1184(R17), F2
 	VMOV V2.B16, V15.B16
 	WORD $0x4e2bcc8f // fmla v15.4s, v4.4s, v11.4s
 	VMOV V2.B16, V4.B16
@@ -7247,7 +7275,7 @@ loop9:
 	VMOV V2.B16, V5.B16
 	WORD $0x4e2dcdc5 // fmla v5.4s, v14.4s, v13.4s
 	WORD $0x4e26cc62 // fmla v2.4s, v3.4s, v6.4s
-	FMOVQ 1216(R17), F3
+	FMOVQ 1200(R17), F3
 	VMOV V3.B16, V14.B16
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	VMOV V3.B16, V15.B16
@@ -7255,7 +7283,7 @@ loop9:
 	VMOV V3.B16, V4.B16
 	WORD $0x4e2dcca4 // fmla v4.4s, v5.4s, v13.4s
 	WORD $0x4e26cc43 // fmla v3.4s, v2.4s, v6.4s
-	FMOVQ 1232(R17), F2
+	FMOVQ 1216(R17), F2
 	VMOV V2.B16, V5.B16
 	WORD $0x4e2bcdc5 // fmla v5.4s, v14.4s, v11.4s
 	VMOV V2.B16, V14.B16
@@ -7263,7 +7291,7 @@ loop9:
 	VMOV V2.B16, V15.B16
 	WORD $0x4e2dcc8f // fmla v15.4s, v4.4s, v13.4s
 	WORD $0x4e26cc62 // fmla v2.4s, v3.4s, v6.4s
-	FMOVQ 256(R17), F3
+	FMOVQ 752(R17), F3
 	VMOV V3.B16, V4.B16
 	WORD $0x4e2bcca4 // fmla v4.4s, v5.4s, v11.4s
 	VMOV V3.B16, V5.B16
@@ -7300,25 +7328,25 @@ end8:
 loop11:
 	FMOVQ 0(R6), F2
 	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
-	FMOVQ 1136(R17), F3
+	FMOVQ 1120(R17), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 1152(R17), F3
+	FMOVQ 1136(R17), F3
 	FMOVQ 64(R17), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 64(R17), F3
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 1152(R17), F5
+	FMOVQ 1136(R17), F5
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1168(R17), F2
-	FMOVQ 1184(R17), F5
+	FMOVQ 1152(R17), F2
+	FMOVQ 1168(R17), F5
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	FMOVQ 1200(R17), F2
+	FMOVQ 1184(R17), F2
 	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
-	FMOVQ 1216(R17), F5
+	FMOVQ 1200(R17), F5
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	FMOVQ 1232(R17), F2
+	FMOVQ 1216(R17), F2
 	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
-	FMOVQ 256(R17), F5
+	FMOVQ 752(R17), F5
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
@@ -7347,25 +7375,25 @@ end10:
 	ADD $8, R6, R16
 	VLD1 (R16), V3.S[2]
 	WORD $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
-	FMOVQ 1136(R17), F3
+	FMOVQ 1120(R17), F3
 	WORD $0x4e21f461 // fmax v1.4s, v3.4s, v1.4s
-	FMOVQ 1152(R17), F3
+	FMOVQ 1136(R17), F3
 	FMOVQ 64(R17), F4
 	WORD $0x4e21cc64 // fmla v4.4s, v3.4s, v1.4s
 	FMOVQ 64(R17), F3
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 1152(R17), F5
+	FMOVQ 1136(R17), F5
 	WORD $0x4e21cca3 // fmla v3.4s, v5.4s, v1.4s
-	FMOVQ 1168(R17), F1
-	FMOVQ 1184(R17), F5
+	FMOVQ 1152(R17), F1
+	FMOVQ 1168(R17), F5
 	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	FMOVQ 1200(R17), F1
+	FMOVQ 1184(R17), F1
 	WORD $0x4e23cca1 // fmla v1.4s, v5.4s, v3.4s
-	FMOVQ 1216(R17), F5
+	FMOVQ 1200(R17), F5
 	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
-	FMOVQ 1232(R17), F1
+	FMOVQ 1216(R17), F1
 	WORD $0x4e23cca1 // fmla v1.4s, v5.4s, v3.4s
-	FMOVQ 256(R17), F5
+	FMOVQ 752(R17), F5
 	WORD $0x4e23cc25 // fmla v5.4s, v1.4s, v3.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
@@ -7387,7 +7415,7 @@ end12:
 	WORD $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
 	VREV64 V1.S4, V0.S4
 	WORD $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	FMOVQ 256(R17), F1
+	FMOVQ 752(R17), F1
 	WORD $0x6e20fc20 // fdiv v0.4s, v1.4s, v0.4s
 	MOVD R0, R5
 	MOVD R0, R6
@@ -7631,10 +7659,10 @@ end12:
 	VREV64 V2.S4, V3.S4
 	WORD $0x4e23d443 // fadd v3.4s, v2.4s, v3.4s
 	WORD $0x6e20fc63 // fdiv v3.4s, v3.4s, v0.4s
-	FMOVQ 1248(R17), F2
+	FMOVQ 1232(R17), F2
 	WORD $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	WORD $0x6ea1f842 // fsqrt v2.4s, v2.4s
-	FMOVQ 256(R17), F3
+	FMOVQ 752(R17), F3
 	WORD $0x6e22fc62 // fdiv v2.4s, v3.4s, v2.4s
 	MOVD R0, R5
 	MOVD R1, R6
@@ -7723,10 +7751,10 @@ TEXT ·peak(SB), NOSPLIT, $0-28
 	MOVD $constants<>(SB), R17
 	MOVD x_base+0(FP), R0
 	MOVD x_len+8(FP), R1
-	FMOVQ 1120(R17), F0
-	FMOVQ 1120(R17), F1
-	FMOVQ 1120(R17), F2
-	FMOVQ 1120(R17), F3
+	FMOVQ 1104(R17), F0
+	FMOVQ 1104(R17), F1
+	FMOVQ 1104(R17), F2
+	FMOVQ 1104(R17), F3
 	MOVD R0, R0
 	MOVD R1, R1
 	CMP $16, R1
@@ -7774,7 +7802,7 @@ end3:
 	BLE 3(PC)
 	ADD $8, R0, R16
 	VLD1 (R16), V5.S[2]
-	FMOVQ 1120(R17), F6
+	FMOVQ 1104(R17), F6
 	VBIT V4.B16, V5.B16, V6.B16
 	WORD $0x4e20f4c0 // fmax v0.4s, v6.4s, v0.4s
 
@@ -7813,12 +7841,12 @@ loop2:
 	WORD $0x4ea0d463 // fsub v3.4s, v3.4s, v0.4s
 	WORD $0x4ea0d484 // fsub v4.4s, v4.4s, v0.4s
 	WORD $0x4ea0d4a5 // fsub v5.4s, v5.4s, v0.4s
-	FMOVQ 1136(R17), F6
+	FMOVQ 1120(R17), F6
 	WORD $0x4e22f4c2 // fmax v2.4s, v6.4s, v2.4s
 	WORD $0x4e23f4c3 // fmax v3.4s, v6.4s, v3.4s
 	WORD $0x4e24f4c4 // fmax v4.4s, v6.4s, v4.4s
 	WORD $0x4e25f4c5 // fmax v5.4s, v6.4s, v5.4s
-	FMOVQ 1152(R17), F6
+	FMOVQ 1136(R17), F6
 	FMOVQ 64(R17), F7
 	VMOV V7.B16, V8.B16
 	WORD $0x4e22ccc8 // fmla v8.4s, v6.4s, v2.4s
@@ -7832,13 +7860,13 @@ loop2:
 	WORD $0x4ea9d4cc // fsub v12.4s, v6.4s, v9.4s
 	WORD $0x4eaad4cd // fsub v13.4s, v6.4s, v10.4s
 	WORD $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
-	FMOVQ 1152(R17), F14
+	FMOVQ 1136(R17), F14
 	WORD $0x4e22cdcb // fmla v11.4s, v14.4s, v2.4s
 	WORD $0x4e23cdcc // fmla v12.4s, v14.4s, v3.4s
 	WORD $0x4e24cdcd // fmla v13.4s, v14.4s, v4.4s
 	WORD $0x4e25cdc6 // fmla v6.4s, v14.4s, v5.4s
-	FMOVQ 1168(R17), F2
-	FMOVQ 1184(R17), F3
+	FMOVQ 1152(R17), F2
+	FMOVQ 1168(R17), F3
 	VMOV V3.B16, V4.B16
 	WORD $0x4e2bcc44 // fmla v4.4s, v2.4s, v11.4s
 	VMOV V3.B16, V5.B16
@@ -7846,7 +7874,7 @@ loop2:
 	VMOV V3.B16, V14.B16
 	WORD $0x4e2dcc4e // fmla v14.4s, v2.4s, v13.4s
 	WORD $0x4e26cc43 // fmla v3.4s, v2.4s, v6.4s
-	FMOVQ 1200(R17), F2
+	FMOVQ 1184(R17), F2
 	VMOV V2.B16, V15.B16
 	WORD $0x4e2bcc8f // fmla v15.4s, v4.4s, v11.4s
 	VMOV V2.B16, V4.B16
@@ -7854,7 +7882,7 @@ loop2:
 	VMOV V2.B16, V5.B16
 	WORD $0x4e2dcdc5 // fmla v5.4s, v14.4s, v13.4s
 	WORD $0x4e26cc62 // fmla v2.4s, v3.4s, v6.4s
-	FMOVQ 1216(R17), F3
+	FMOVQ 1200(R17), F3
 	VMOV V3.B16, V14.B16
 	WORD $0x4e2bcdee // fmla v14.4s, v15.4s, v11.4s
 	VMOV V3.B16, V15.B16
@@ -7862,7 +7890,7 @@ loop2:
 	VMOV V3.B16, V4.B16
 	WORD $0x4e2dcca4 // fmla v4.4s, v5.4s, v13.4s
 	WORD $0x4e26cc43 // fmla v3.4s, v2.4s, v6.4s
-	FMOVQ 1232(R17), F2
+	FMOVQ 1216(R17), F2
 	VMOV V2.B16, V5.B16
 	WORD $0x4e2bcdc5 // fmla v5.4s, v14.4s, v11.4s
 	VMOV V2.B16, V14.B16
@@ -7870,7 +7898,7 @@ loop2:
 	VMOV V2.B16, V15.B16
 	WORD $0x4e2dcc8f // fmla v15.4s, v4.4s, v13.4s
 	WORD $0x4e26cc62 // fmla v2.4s, v3.4s, v6.4s
-	FMOVQ 256(R17), F3
+	FMOVQ 752(R17), F3
 	VMOV V3.B16, V4.B16
 	WORD $0x4e2bcca4 // fmla v4.4s, v5.4s, v11.4s
 	VMOV V3.B16, V5.B16
@@ -7907,25 +7935,25 @@ end1:
 loop4:
 	FMOVQ 0(R1), F2
 	WORD $0x4ea0d442 // fsub v2.4s, v2.4s, v0.4s
-	FMOVQ 1136(R17), F3
+	FMOVQ 1120(R17), F3
 	WORD $0x4e22f462 // fmax v2.4s, v3.4s, v2.4s
-	FMOVQ 1152(R17), F3
+	FMOVQ 1136(R17), F3
 	FMOVQ 64(R17), F4
 	WORD $0x4e22cc64 // fmla v4.4s, v3.4s, v2.4s
 	FMOVQ 64(R17), F3
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 1152(R17), F5
+	FMOVQ 1136(R17), F5
 	WORD $0x4e22cca3 // fmla v3.4s, v5.4s, v2.4s
-	FMOVQ 1168(R17), F2
-	FMOVQ 1184(R17), F5
+	FMOVQ 1152(R17), F2
+	FMOVQ 1168(R17), F5
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	FMOVQ 1200(R17), F2
+	FMOVQ 1184(R17), F2
 	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
-	FMOVQ 1216(R17), F5
+	FMOVQ 1200(R17), F5
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
-	FMOVQ 1232(R17), F2
+	FMOVQ 1216(R17), F2
 	WORD $0x4e23cca2 // fmla v2.4s, v5.4s, v3.4s
-	FMOVQ 256(R17), F5
+	FMOVQ 752(R17), F5
 	WORD $0x4e23cc45 // fmla v5.4s, v2.4s, v3.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
@@ -7954,25 +7982,25 @@ end3:
 	ADD $8, R1, R16
 	VLD1 (R16), V3.S[2]
 	WORD $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
-	FMOVQ 1136(R17), F3
+	FMOVQ 1120(R17), F3
 	WORD $0x4e20f460 // fmax v0.4s, v3.4s, v0.4s
-	FMOVQ 1152(R17), F3
+	FMOVQ 1136(R17), F3
 	FMOVQ 64(R17), F4
 	WORD $0x4e20cc64 // fmla v4.4s, v3.4s, v0.4s
 	FMOVQ 64(R17), F3
 	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 1152(R17), F5
+	FMOVQ 1136(R17), F5
 	WORD $0x4e20cca3 // fmla v3.4s, v5.4s, v0.4s
-	FMOVQ 1168(R17), F0
-	FMOVQ 1184(R17), F5
+	FMOVQ 1152(R17), F0
+	FMOVQ 1168(R17), F5
 	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	FMOVQ 1200(R17), F0
+	FMOVQ 1184(R17), F0
 	WORD $0x4e23cca0 // fmla v0.4s, v5.4s, v3.4s
-	FMOVQ 1216(R17), F5
+	FMOVQ 1200(R17), F5
 	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
-	FMOVQ 1232(R17), F0
+	FMOVQ 1216(R17), F0
 	WORD $0x4e23cca0 // fmla v0.4s, v5.4s, v3.4s
-	FMOVQ 256(R17), F5
+	FMOVQ 752(R17), F5
 	WORD $0x4e23cc05 // fmla v5.4s, v0.4s, v3.4s
 	VSHL $23, V4.S4, V4.S4
 	WORD $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
@@ -8188,7 +8216,7 @@ TEXT ·burn(SB), NOSPLIT, $0-12
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	FMOVQ 256(R17), F24
+	FMOVQ 752(R17), F24
 	MOVD steps+0(FP), R0
 	CMP $1, R0
 	BLT end1

@@ -53,9 +53,9 @@ func (b *Backend) argminRows(s *schedule, y []int32, x []float32, r reduction, g
 
 func (b *Backend) argminColumns(s *schedule, y []int32, x []float32, r reduction, group int) {
 	chunk, band, ahead := b.chunkFor(r, group), bandRows, 4*lineLength
-	if r.inner <= narrowRow {
-		band = max(bandRows, 2*narrowRow/r.inner)
-		ahead = band * r.inner // the next band is near
+	if r.inner <= widestChunk/4 {
+		// Rows this short make poor streams side by side, so they are read as one.
+		band, ahead = max(1, narrowRow/r.inner), widestChunk/4
 	}
 	var leasts [][]float32
 	threads := b.overColumns(s, r, group, chunk, func(at block, thread int) {

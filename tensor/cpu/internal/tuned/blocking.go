@@ -21,11 +21,15 @@ const (
 	dotDepth     = 1024
 
 	// narrowestBlock is the columns that repay fetching a strip of A.
-	narrowestBlock = 64
+	narrowestBlock = 32
+	// skinnyRows is the most rows for which B is not worth packing at its whole depth.
+	skinnyRows = 128
 	// widestBlock keeps a strip of C in the first cache.
 	widestBlock = 1024
 	// fewestRows repays packing a block of B, and fewestSharedRows claiming a piece that packs nothing.
 	fewestRows, fewestSharedRows = 192, 12
+	// mostPiecesEach is for each thread, unless the cache asks for more.
+	mostPiecesEach = 32
 	// thinnestLayer is the depth that repays a partial result of its own.
 	thinnestLayer = 256
 )
@@ -67,22 +71,26 @@ func blockingFor(m, k, n, threads, secondCache int) blocking {
 		b.method, deepest, widest = inPlace, inPlaceDepth, 4*widestBlock
 	case m <= simd.TileRows:
 		b.method, deepest = inPlace, 8*inPlaceDepth
+	case m <= skinnyRows:
+		deepest = packedDepth / 2 // fetching B is much of the work, and goes faster in long rows
 	case k*narrowestBlock <= budget:
-		deepest = k
+		// One packing then serves many small pieces, which even out the threads' loads.
+		// A smaller block is cheaper to pack again for a thread that takes some over.
+		deepest, budget = k, budget/2
 	}
 	b.step = roundUp(ceilDiv(k, ceilDiv(k, deepest)), 8)
 	if b.method == packed {
-		widest = min(widest, budget/b.step/simd.PanelWidth*simd.PanelWidth)
+		widest = min(widest, max(narrowestBlock, budget/b.step/simd.PanelWidth*simd.PanelWidth))
 	}
 
 	across, wanted := ceilDiv(n, widest), 1
 	if threads > 1 {
-		wanted = threads * max(1, min(16, int(matmulCost(m, k, n)/float64(threads)/(4*threadGrain))))
+		wanted = threads * max(1, min(mostPiecesEach, int(matmulCost(m, k, n)/float64(threads)/(4*threadGrain))))
 		// Threads that have columns of their own do not pack the same block twice.
-		if own := roundUp(across, threads); n/own >= narrowestBlock/2 {
+		if own := roundUp(across, threads); n/own >= narrowestBlock {
 			across = own
 		} else {
-			across = max(across, min(threads, n/narrowestBlock))
+			across = max(across, min(threads, n/(2*narrowestBlock)))
 		}
 	}
 	b.cols = divide(n, simd.PanelWidth, across)

@@ -68,14 +68,14 @@ func logistic(f *vec.Func, rounded, q, r vec.Vec) vec.Vec {
 	return f.Do(vec.Div, sum, f.Do(vec.MulAdd, f.Shift(vec.Left, rounded, mantissaBits), difference, sum))
 }
 
-// tanh is a rational function, within 7e-9 before rounding. The bound is the
-// first float32 at which it comes to exactly 1.
+// tanh is a rational function, of the least degrees that keep every float32
+// within 4 epsilons. The bound is the first at which it comes to exactly 1.
 func tanh(f *vec.Func, x func() vec.Vec) vec.Vec {
-	const bound = 8.0196104
+	const bound = 7.73167419
 	v := clamp(f, x(), -bound, bound)
 	square := f.Do(vec.Mul, v, v)
-	above := f.Do(vec.Mul, v, f.Polynomial(square, 1, 0.134467908, 0.00357430792, 2.19390306e-05, 1.52923181e-08))
-	return f.Do(vec.Div, above, f.Polynomial(square, 1, 0.467801201, 0.0261747835, 0.000341570959, 8.54763897e-07))
+	above := f.Do(vec.Mul, v, f.Polynomial(square, 4043406.75, 522826.094, 11951.4531, 46.3976707))
+	return f.Do(vec.Div, above, f.Polynomial(square, 4043406.75, 1870625.12, 96377.4531, 967.636169, 1))
 }
 
 // gated returns x / (1 + 2^w), where w is the odd polynomial in x with those coefficients.

@@ -202,7 +202,11 @@ func (f *Func) Reduce(op Op, v Vec) Vec {
 func (f *Func) Polynomial(x Vec, c ...float64) Vec {
 	p := f.Const(c[len(c)-1])
 	for i := len(c) - 2; i >= 0; i-- {
-		p = f.Do(MulAdd, x, p, f.Const(c[i]))
+		if i == len(c)-2 && c[i+1] == 1 {
+			p = f.Do(Add, x, f.Const(c[i]))
+		} else {
+			p = f.Do(MulAdd, x, p, f.Const(c[i]))
+		}
 	}
 	return p
 }
