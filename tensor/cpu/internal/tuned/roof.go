@@ -2,6 +2,7 @@ package tuned
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tensortop/tensortop/internal/check"
@@ -10,8 +11,12 @@ import (
 )
 
 const (
-	// trialTime is spent on each way of using each level, and twice on the FMA peak.
-	trialTime = 45 * time.Millisecond
+	// Each round gives trialTime to each way of using each level, and to the FMA
+	// peak. There are several, so that a disturbed moment spoils no figure.
+	rounds    = 5
+	trialTime = 9 * time.Millisecond
+	// shortestBatch is two ticks of the coarsest clock, Windows's.
+	shortestBatch = 2 * time.Millisecond
 	// runBytes is the least that a thread moves in one timed run, so that starting it costs nothing.
 	runBytes = 8 << 20
 	// callLength is the elements in one kernel call.
@@ -51,11 +56,16 @@ func (b *Backend) MeasureRoof() (tensor.Roof, error) {
 	for i := range data {
 		data[i] = 1 // an untouched page would be the system's one page of zeros
 	}
-	peak := b.fmaPeak()
-	for i, size := range sizes {
-		levels[i].GBPerSec = b.bandwidth(data[:min(size/4, len(data))])
+	roof := tensor.Roof{Levels: levels}
+	for range rounds {
+		farther := 0.0 // a case never runs slower for being nearer
+		for i, size := range slices.Backward(sizes) {
+			levels[i].GBPerSec = max(levels[i].GBPerSec, farther, b.bandwidth(data[:min(size/4, len(data))]))
+			farther = levels[i].GBPerSec
+		}
+		roof.GFLOPS = max(roof.GFLOPS, b.fmaPeak(), b.fmaPeak())
 	}
-	return tensor.Roof{GFLOPS: max(peak, b.fmaPeak()), Levels: levels}, nil
+	return roof, nil
 }
 
 // borrowMemory maps memory as a timed case's is mapped, on huge pages where it can.
@@ -88,9 +98,6 @@ func (b *Backend) bestRate(unitsEach int, work func(share int)) (best float64) {
 	return best
 }
 
-// shortestBatch is two ticks of the coarsest clock, Windows's.
-const shortestBatch = 2 * time.Millisecond
-
 func (b *Backend) fmaPeak() float64 {
 	const steps, calls = 1 << 13, 16
 	return b.bestRate(2*simd.TileRows*simd.PanelWidth*steps*calls, func(int) {
@@ -108,7 +115,11 @@ func (b *Backend) bandwidth(data []float32) (best float64) {
 		func(first, second []float32) { b.kernels.Scan(first); b.kernels.Scan(second) },
 		func(first, second []float32) { b.kernels.Relu(first, second) },
 		func(first, second []float32) { copy(first, second) },
-		func(first, second []float32) { clear(first); clear(second) },
+		func(first, second []float32) {
+			const streams = 4
+			b.kernels.SumRows(second[:streams], first, len(first)/streams)
+			b.kernels.SumRows(second[:streams], second, len(second)/streams)
+		},
 	} {
 		best = max(best, b.bestRate(4*length*passes, func(share int) {
 			own := data[share*length:][:length]
