@@ -57,10 +57,13 @@ func (b *Backend) MeasureRoof() (tensor.Roof, error) {
 		data[i] = 1 // an untouched page would be the system's one page of zeros
 	}
 	roof := tensor.Roof{Levels: levels}
-	for range rounds {
+	for round := range rounds {
 		farther := 0.0 // a case never runs slower for being nearer
 		for i, size := range slices.Backward(sizes) {
-			levels[i].GBPerSec = max(levels[i].GBPerSec, farther, b.bandwidth(data[:min(size/4, len(data))]))
+			// Each round takes other pages: some pairs of addresses collide in a cache, and halve its rate.
+			length := min(size/4, len(data))
+			start := (len(data) - length) * round / rounds / lineLength * lineLength
+			levels[i].GBPerSec = max(levels[i].GBPerSec, farther, b.bandwidth(data[start:][:length]))
 			farther = levels[i].GBPerSec
 		}
 		roof.GFLOPS = max(roof.GFLOPS, b.fmaPeak(), b.fmaPeak())
