@@ -196,12 +196,12 @@ func (m *Monitor) Pause(paused bool) {
 	})
 }
 
-// Reset forgets all samples and history, and tries failed cases again.
+// Reset forgets all samples, history and roofs, and tries failed cases again.
 func (m *Monitor) Reset() {
 	m.change(func() {
 		for _, e := range m.entrants {
 			e.flight.abandonTurn()
-			e.usage.Peak = e.usage.Allocated
+			e.usage.Peak, e.roof, e.roofTried = e.usage.Allocated, nil, false
 		}
 		m.eachLane(func(l *liveLane) { l.reset(m.config.Window) })
 		m.clock = pausableClock{since: time.Now(), paused: m.clock.paused}

@@ -35,7 +35,7 @@ type Theme struct {
 	Good, Warning, Bad Color
 	P50, P95, P99      Color
 	// Borders are taken in turn by panels, and Series by back ends. Gauge is a
-	// gradient from empty to full. None of them is empty.
+	// gradient from empty to full.
 	Borders, Series, Gauge []Color
 }
 

@@ -29,6 +29,7 @@ const (
 type monitor interface {
 	Snapshot() engine.Snapshot
 	Hold(context.Context) (func(), error)
+	Panicked() <-chan any
 	SetCases([]tensor.Case) error
 	Select(tensor.Case)
 	Force(tensor.Case)

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
-
-	"github.com/tensortop/tensortop/engine"
 )
 
 const (
@@ -54,7 +52,7 @@ func (p *pacer) setInterval(interval time.Duration) {
 }
 
 // run returns when the context ends or the terminal closes, and panics if the monitor did.
-func (p *pacer) run(ctx context.Context, monitor *engine.Monitor, out *terminal, send func(tea.Msg)) {
+func (p *pacer) run(ctx context.Context, monitor monitor, out *terminal, send func(tea.Msg)) {
 	stops := make(chan os.Signal, 1)
 	defer notifyStops(stops)()
 	for !out.gone() {
@@ -72,7 +70,7 @@ func (p *pacer) run(ctx context.Context, monitor *engine.Monitor, out *terminal,
 	}
 }
 
-func frame(ctx context.Context, monitor *engine.Monitor, out *terminal, send func(tea.Msg)) {
+func frame(ctx context.Context, monitor monitor, out *terminal, send func(tea.Msg)) {
 	waiting, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	release, err := monitor.Hold(waiting)

@@ -28,8 +28,8 @@ func (a *app) drawOps(p panel) {
 		c.Notice(l.Muted, "Press a to add an op")
 		return
 	}
-	// With the room, a case takes a second row, which gives its sparkline the whole width.
-	height := min(max(c.H/len(cases), 1), 2)
+	// With the room, a case takes more rows, which give its sparkline the whole width.
+	height := min(max(c.H/len(cases), 1), 4)
 	names := 0
 	for _, view := range cases {
 		names = max(names, draw.TextWidth(view.Case.Op.Name)+1+len(units.Shape(view.Case)))
@@ -53,7 +53,7 @@ func (a *app) drawOp(row draw.Canvas, view engine.CaseView, backend string, name
 	label, _ := row.SplitX(-units.TimeWidth - 1)
 	var spark draw.Canvas
 	if row.H > 1 {
-		spark = row.Row(1)
+		_, spark = row.SplitY(1)
 	} else if label.W-names-1 >= leastSparkline {
 		label, spark = label.SplitX(names + 1)
 	} else if label.W >= 18 {
@@ -76,7 +76,10 @@ func (a *app) drawOp(row draw.Canvas, view engine.CaseView, backend string, name
 	default:
 		row.PrintRight(row.W, 0, whyNoTime(l, r).Style.Of(string(r.Status)))
 	}
-	if offered && !spark.Empty() {
-		spark.Area(chart.Buckets(r, a.stretch(), 2*spark.W).Percentiles[0], l.Glow(a.backendStyle(backend)))
+	style := l.Glow(a.backendStyle(backend))
+	if offered && row.H > 1 {
+		spark.Area(chart.Buckets(r, a.stretch(), 2*spark.W).Percentiles[0], style)
+	} else if offered && !spark.Empty() {
+		spark.Sparkline(chart.Buckets(r, a.stretch(), spark.W).Percentiles[0], style)
 	}
 }

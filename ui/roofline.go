@@ -18,7 +18,9 @@ type rooflineView struct{ axis chart.Axis }
 
 func (*rooflineView) title() string { return "Roofline" }
 
-func (*rooflineView) bindings(*app) []binding { return nil }
+func (*rooflineView) bindings(a *app) []binding {
+	return []binding{press("r", "reset, and measure roofs anew", a.reset).inFooter("again")}
+}
 
 func (*rooflineView) follow(a *app) {
 	r, _ := a.reading()
@@ -55,6 +57,9 @@ func (v *rooflineView) draw(a *app, c draw.Canvas) {
 func (v *rooflineView) drawPlot(a *app, c draw.Canvas, backend string, roof *tensor.Roof) {
 	l := c.Look
 	fastest, slowest := roof.Levels[0].GBPerSec, max(roof.Levels[len(roof.Levels)-1].GBPerSec, 1e-3)
+	for _, level := range roof.Levels {
+		fastest = max(fastest, level.GBPerSec)
+	}
 	left, right, low, high := 0.1, 4*roof.GFLOPS/slowest, 0.1*slowest, roof.GFLOPS
 	for _, view := range a.snap.Cases {
 		if r, _ := readingOn(view, backend); r.Placement != nil && r.Placement.Intensity > 0 {
@@ -71,7 +76,7 @@ func (v *rooflineView) drawPlot(a *app, c draw.Canvas, backend string, roof *ten
 	}
 	styleOf := func(level int) draw.Style { return l.Gauge(float64(level) / float64(max(len(roof.Levels)-1, 1))) }
 	for i, level := range roof.Levels {
-		plot.Under(func(intensity float64) float64 { return min(intensity*level.GBPerSec, roof.GFLOPS) }, styleOf(i), 0.17)
+		plot.Under(func(intensity float64) float64 { return min(intensity*level.GBPerSec, roof.GFLOPS) }, styleOf(i), 0.24)
 		plot.Curve([]chart.Point{{X: x.Low, Y: x.Low * level.GBPerSec}, {X: roof.GFLOPS / level.GBPerSec, Y: roof.GFLOPS}}, styleOf(i), false)
 	}
 	ridge := chart.Point{X: max(roof.GFLOPS/fastest, x.Low), Y: roof.GFLOPS}
@@ -88,8 +93,13 @@ func (v *rooflineView) drawPlot(a *app, c draw.Canvas, backend string, roof *ten
 	a.drawPoints(plot, backend, roof)
 }
 
-// drawPoints draws the selected case last, on top, with a line up to the roof that limits it.
+// drawPoints gives the selected case a line up to the roof that limits it.
 func (a *app) drawPoints(plot *chart.Plot, backend string, roof *tensor.Roof) {
+	type placed struct {
+		index, x, y int
+		name        string
+	}
+	var points []placed
 	l, taken := plot.Look, map[[2]int]bool{}
 	for step := range a.snap.Cases {
 		i := (a.snap.Selected + 1 + step) % len(a.snap.Cases)
@@ -100,21 +110,44 @@ func (a *app) drawPoints(plot *chart.Plot, backend string, roof *tensor.Roof) {
 		}
 		at := chart.Point{X: p.Intensity, Y: p.GFLOPS}
 		x, y := plot.Cell(at)
-		label := []draw.Span{l.Badge(l.Text).Of(caseLetter(i))}
 		if i == a.snap.Selected {
 			plot.Curve([]chart.Point{at, {X: p.Intensity, Y: math.Min(roof.GFLOPS, p.Intensity*p.Level.GBPerSec)}}, l.Accent, true)
-			label[0].Style = l.Badge(l.Accent)
-			words := l.Title.Of(" " + r.Op + " " + percent(p.Share) + " ")
-			plot.Print(max(min(x-draw.Width(words)/2, plot.W-draw.Width(words)), 0), y+1, words)
 		}
 		// Cases that meet stand side by side.
 		for taken[[2]int{x, y}] {
 			x++
 		}
 		taken[[2]int{x, y}] = true
-		plot.Print(x, y, label...)
-		plot.Sub(x, y, 1, 1).OnClick(func() { a.selectCase(i) })
+		points = append(points, placed{i, x, y, fmt.Sprintf(" %s %s ", r.Op, percent(p.Share))})
 	}
+	// Names go where they cover no point and no other name, the selected one's first.
+	for _, p := range slices.Backward(points) {
+		style, width := l.Text, draw.TextWidth(p.name)
+		if p.index == a.snap.Selected {
+			style = l.Title
+		}
+		for _, at := range [][2]int{{p.x - width/2, p.y + 1}, {p.x + 1, p.y}, {p.x - width, p.y}} {
+			if at[0] >= 0 && at[0]+width <= plot.W && at[1] < plot.H && claim(taken, at[0], at[1], width) {
+				plot.Print(at[0], at[1], style.Of(p.name))
+				break
+			}
+		}
+		plot.Print(p.x, p.y, l.Badge(l.Series(p.index)).Of(caseLetter(p.index)))
+		plot.Sub(p.x, p.y, 1, 1).OnClick(func() { a.selectCase(p.index) })
+	}
+}
+
+// claim takes a run of cells, if all of it is free.
+func claim(taken map[[2]int]bool, x, y, width int) bool {
+	for i := range width {
+		if taken[[2]int{x + i, y}] {
+			return false
+		}
+	}
+	for i := range width {
+		taken[[2]int{x + i, y}] = true
+	}
+	return true
 }
 
 func (a *app) drawPlacements(c draw.Canvas, backend string) {
@@ -124,13 +157,12 @@ func (a *app) drawPlacements(c draw.Canvas, backend string) {
 	p.OnScroll(a.moveCase)
 	first := firstShown(a.snap.Selected, len(cases), c.H)
 	for i := first; i < min(len(cases), first+c.H); i++ {
-		row, badge := c.Row(i-first), l.Text
+		row := c.Row(i - first)
 		row.OnClick(func() { a.selectCase(i) })
 		if i == a.snap.Selected {
 			markRow(row)
-			badge = l.Accent
 		}
-		row.Print(1, 0, l.Badge(badge).Of(caseLetter(i)))
+		row.Print(1, 0, l.Series(i).Bold().Of(caseLetter(i)))
 		name, rest := row.Sub(3, 0, row.W-4, 1).SplitX(min(row.W/3, 30))
 		name.Sub(0, 0, name.W-1, 1).Print(0, 0, l.Text.Of(cases[i].Case.Op.Name), l.Muted.Of(" "+units.Shape(cases[i].Case)))
 		switch r, offered := readingOn(cases[i], backend); {

@@ -53,13 +53,16 @@ func Run(ctx context.Context, monitor *engine.Monitor, options Options) error {
 	if !Available() {
 		return ErrNoTerminal
 	}
+	return newApp(monitor, options, draw.Detect(os.Stdout, os.Environ())).run(ctx)
+}
+
+func (a *app) run(ctx context.Context) error {
 	ctx, stopSignals := signal.NotifyContext(ctx, endingSignals...)
 	defer stopSignals()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
 	out := &terminal{File: os.Stdout}
-	a := newApp(monitor, options, draw.Detect(os.Stdout, os.Environ()))
 	program := tea.NewProgram(a, tea.WithContext(ctx), tea.WithOutput(out), tea.WithColorProfile(a.display.Profile),
 		tea.WithFPS(flushesPerSecond), tea.WithoutSignalHandler())
 
@@ -69,7 +72,7 @@ func Run(ctx context.Context, monitor *engine.Monitor, options Options) error {
 			panicked <- recover()
 			cancel()
 		}()
-		a.pacer.run(ctx, monitor, out, program.Send)
+		a.pacer.run(ctx, a.monitor, out, program.Send)
 	}()
 	_, err := program.Run()
 	interrupted := ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) || out.gone()

@@ -56,6 +56,9 @@ func (h History) Draw(c draw.Canvas, axis *Axis) {
 	drawScale(labels, plot, *axis)
 	h.drawGuides(plot, *axis)
 	h.drawLines(plot, ends, series, *axis)
+	if h.Baseline > 0 {
+		plot.Print(0, plot.H-1-axis.Cell(h.Baseline, plot.H), c.Look.Warning.Of("baseline p50 "))
+	}
 	if !strip.Empty() {
 		drawSlowest(strip.Sub(0, 0, labelWidth+plot.W, strip.H), series.Slowest)
 	}
@@ -88,9 +91,7 @@ func (h History) drawGuides(plot draw.Canvas, axis Axis) {
 		}
 	}
 	if h.Baseline > 0 {
-		row := plot.Row(plot.H - 1 - axis.Cell(h.Baseline, plot.H))
-		row.Fill('╌', l.Warning)
-		row.Print(0, 0, l.Warning.Of("baseline p50 "))
+		plot.Row(plot.H-1-axis.Cell(h.Baseline, plot.H)).Fill('╌', l.Warning)
 	}
 }
 

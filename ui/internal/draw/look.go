@@ -76,6 +76,9 @@ func NewLook(t themes.Theme, d Display) *Look {
 		for _, c := range colors {
 			styles = append(styles, ink(c))
 		}
+		if len(styles) == 0 {
+			return []Style{ink(t.Text)}
+		}
 		return styles
 	}
 	l := &Look{

@@ -133,7 +133,7 @@ func (c Canvas) Area(values []float64, ramp Ramp) {
 		if i += len(values) - 2*c.W; i < 0 || math.IsNaN(values[i]) {
 			return 0
 		}
-		return 1 + int(math.Round(float64(dots-1)*(0.15+0.85*unit((values[i]-low)/span))))
+		return 1 + int(math.Round(float64(dots-1)*unit((values[i]-low)/span)))
 	}
 	for x := range c.W {
 		left, right := height(2*x), height(2*x+1)

@@ -61,7 +61,8 @@ func Live(width, height int, needs Needs) (rects [Count]Rect) {
 	}
 	if spare(tallChartHeight) >= backends {
 		latency += backends // sparklines two rows high
-	} else if width >= widthForHistogram {
+	}
+	if width >= widthForHistogram {
 		latency += min(max(7-latency, 0), spare(goodChartHeight))
 	}
 	top := height - latency - lower
@@ -94,7 +95,7 @@ func placeTop(rects *[Count]Rect, width, height, cases int) {
 	ops := rects[Ops]
 	if list := min(max(cases, 3), 6) + frame; height >= list+figuresHeight && ops.W >= 34 {
 		figures := min(max(height-max(cases, 3)-frame, figuresHeight), tallFigures)
-		if twoRows := 2*cases + frame; height-twoRows >= figuresHeight+1 {
+		if twoRows := 2*max(cases, 3) + frame; height-twoRows >= figuresHeight+1 {
 			figures = min(height-twoRows, tallFigures)
 		}
 		rects[Ops].H -= figures

@@ -1,0 +1,38 @@
+package units
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/tensortop/tensortop/internal/backendtest"
+)
+
+func TestWording(t *testing.T) {
+	for _, pair := range [][2]string{
+		{Time(1.614), "1.61 ms"}, {Time(0.2124), "212 µs"}, {Time(0.99996), "1.00 ms"}, {Time(0.009996), "10.0 µs"},
+		{Time(2.5e-5), "25.0 ns"}, {Time(90_000), "90.0 s"}, {Time(0), "0"}, {Number(math.NaN()), "-"},
+		{UnitOf(0.5).Time(4.084), "4080 µs"}, {UnitOf(0.5).Time(40.84), "40.8 ms"},
+		{FLOPS(12_800), "12.8 TFLOP/s"}, {Bandwidth(0.5), "500 MB/s"}, {Count(412), "412"}, {Count(9100), "9.1k"}, {Short(100), "100"},
+		{Change(0.032), "+3.2%"}, {Change(-0.25), "-25%"}, {Change(29), "30.0×"},
+		{Clock(42 * time.Second), "0:42"}, {Clock(3723 * time.Second), "1:02:03"}, {Span(90 * time.Minute), "1.5h"},
+		{Shape(backendtest.Case("matmul:512")), "512"}, {Shape(backendtest.Case("matmul:2x3x4")), "2x3x4"},
+		{Shape(backendtest.Case("relu:3000000")), "3e6"}, {Shape(backendtest.Case("relu:1500")), "1500"},
+	} {
+		if pair[0] != pair[1] {
+			t.Errorf("got %q, want %q", pair[0], pair[1])
+		}
+	}
+}
+
+func TestTimesKeepToTheirWidth(t *testing.T) {
+	var kept Unit
+	for ms := 1e-6; ms < 1e6; ms *= 1.01 {
+		kept = kept.Keep(ms)
+		for _, written := range []string{kept.Time(ms), kept.Time(20 * ms)} {
+			if len([]rune(written)) > TimeWidth {
+				t.Fatalf("%q is too wide", written)
+			}
+		}
+	}
+}
