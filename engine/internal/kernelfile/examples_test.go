@@ -1,6 +1,7 @@
 package kernelfile_test
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -9,84 +10,129 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/internal/cudatest"
 	"github.com/tensortop/tensortop/tensor"
 )
 
 const examples = "../../../docs/examples"
 
-// prove checks a file on every trial or, if it needs a card, compiles it.
-func prove(t *testing.T, path string) {
+func wantFlawless(t *testing.T, path string) {
 	t.Helper()
-	f := read(t, path)
-	if f.Language != kernelfile.CUDA {
-		if r := checkThoroughly(t, path); r.Status != engine.OK || len(r.Warnings) > 0 {
-			t.Errorf("%s: %v %v", r.Status, r.Errors, r.Warnings)
-		}
-		return
-	}
-	a := build(t, f, nil)
-	if a.Source == nil {
-		if a.Resources.Registers == 0 {
-			t.Error("nvcc's count of registers was not read")
-		}
-		wantAll(t, strings.Join(a.Warnings, "\n"), "its time includes its own launches and syncs")
-		return
-	}
-	built, err := compileCUDA(t, a)
-	if err != nil || built.Log != "" {
-		t.Fatalf("%v %+v", err, built)
+	if r := checkThoroughly(t, path); r.Status != engine.OK || len(r.Warnings) > 0 {
+		t.Errorf("%s: %v %v", r.Status, r.Errors, r.Warnings)
 	}
 }
 
 func TestExamples(t *testing.T) {
+	t.Parallel()
 	paths, _ := filepath.Glob(examples + "/*.*")
-	paths = slices.DeleteFunc(paths, func(path string) bool { return !kernelfile.Recognises(path) || strings.HasSuffix(path, "_plain.c") })
-	if len(paths) < 12 {
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return !kernelfile.Recognises(path) || strings.HasSuffix(path, "_plain.c") || strings.Contains(filepath.Ext(path), "cu")
+	})
+	if len(paths) < 8 {
 		t.Fatalf("found only %v", paths)
 	}
 	if testing.Short() {
-		paths = []string{examples + "/with_main.c", examples + "/sum_two_pass.cl"}
+		paths = []string{examples + "/with_main.c"}
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			prove(t, path)
+			wantFlawless(t, path)
 		})
 	}
 	t.Run("openmp", func(t *testing.T) {
 		t.Parallel()
 		needOpenMP(t)
-		prove(t, examples+"/openmp/sgemm.c")
+		wantFlawless(t, examples+"/openmp/sgemm.c")
 	})
 }
 
-func TestStarters(t *testing.T) {
+// starterOps lists one op for each body that a starter can have.
+func starterOps() []string {
+	if testing.Short() {
+		return []string{"matmul"}
+	}
 	ops := []string{kernelfile.Custom}
 	for _, op := range tensor.Ops() {
-		// Reductions along any axis are one kernel.
 		if !strings.HasSuffix(op.Name, "-0") && !strings.HasSuffix(op.Name, "-2") {
 			ops = append(ops, op.Name)
 		}
 	}
-	if testing.Short() {
-		ops = []string{"matmul"}
+	return ops
+}
+
+func writeStarter(t *testing.T, op, name string) string {
+	t.Helper()
+	text, err := kernelfile.Starter(op, name)
+	if err != nil {
+		t.Fatal(err)
 	}
-	for _, op := range ops {
-		for _, extension := range []string{".c", ".cpp", ".cl", ".cu"} {
-			t.Run(op+extension, func(t *testing.T) {
+	return write(t, name, text)
+}
+
+// The languages share each op's body, so C alone meets the ragged shapes and edge values.
+func TestStarters(t *testing.T) {
+	t.Parallel()
+	for _, op := range starterOps() {
+		for _, name := range []string{"k.c", "k.cpp", "k.cl"} {
+			t.Run(op+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				text, err := kernelfile.Starter(op, "k"+extension)
-				if err != nil {
-					t.Fatal(err)
-				}
-				// C++ has the bodies that C has, so one shape will do for it.
-				if path := write(t, "k"+extension, text); extension == ".cpp" {
-					wantRight(t, path)
+				if path := writeStarter(t, op, name); name == "k.c" {
+					wantFlawless(t, path)
 				} else {
-					prove(t, path)
+					wantRight(t, path)
 				}
 			})
 		}
+	}
+}
+
+// TestCUDA builds with the real NVRTC, and runs on a driver that interprets its PTX.
+func TestCUDA(t *testing.T) {
+	t.Setenv("LD_LIBRARY_PATH", cudatest.Fake(t))
+	shapes := map[string]tensor.Shape{"sgemm_template.cuh": {64, 16, 32}, "softmax.cu": {3, 201}, "with_main.cu": {37, 50}}
+	paths, _ := filepath.Glob(examples + "/*.cu*")
+	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return path == filepath.FromSlash(hostFunction) }) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			wantRight(t, path, shapes[filepath.Base(path)])
+		})
+	}
+	for _, op := range starterOps() {
+		t.Run(op, func(t *testing.T) {
+			t.Parallel()
+			shape := tensor.Shape{17, 19, 23}
+			if op == kernelfile.Custom {
+				shape = shape[1:]
+			}
+			wantRight(t, writeStarter(t, op, "k.cu"), shape)
+		})
+	}
+	t.Run("mistakes", func(t *testing.T) {
+		t.Parallel()
+		const head = relu + "// tensortop: grid 1\n// tensortop: block n\n#include <cstdio>\nint main() {\n}\n"
+		wantAll(t, measure(t, write(t, "k.cu", head+"__global__ void run(float *y) { oops; }\n")).Error, "k.cu(8)", "oops")
+		wantAll(t, measure(t, write(t, "k.cu", head+"__global__ void run(float *y) {}\n")).Error, "expected: __global__ void run(const float *x, float *y, int n)")
+	})
+}
+
+const hostFunction = examples + "/host_function.cu"
+
+// The CUDA runtime that nvcc links in needs a real driver, so this is as far as a host function goes without a card.
+func TestAHostFunctionIsBuiltByNVCC(t *testing.T) {
+	if testing.Short() {
+		t.Skip("nvcc takes seconds")
+	}
+	t.Parallel()
+	a := build(t, read(t, hostFunction), nil)
+	if a.Resources.Registers == 0 {
+		t.Error("nvcc's count of registers was not read")
+	}
+	wantAll(t, strings.Join(a.Warnings, "\n"), "its time includes its own launches and syncs")
+	// Loading comes before the device is looked at, so this shows that the library has its entry point.
+	if _, err := a.Open(kernelfile.Target{}); !errors.Is(err, tensor.ErrUnsupported) {
+		t.Errorf("opening it with no device gave %v", err)
 	}
 }
 

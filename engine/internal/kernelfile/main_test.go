@@ -12,6 +12,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/gpu"
 	"github.com/tensortop/tensortop/internal/testenv"
+	"github.com/tensortop/tensortop/tensor"
 )
 
 func TestMain(m *testing.M) {
@@ -95,9 +96,9 @@ func mistakeIn(t testing.TB, path string) *kernelfile.Error {
 	return mistake
 }
 
-func jobsOf(t testing.TB, name string) []engine.Job {
+func jobsOf(t testing.TB, name string, shapes []tensor.Shape) []engine.Job {
 	t.Helper()
-	jobs, built, err := engine.OpenKernelFile(t.Context(), name, nil, engine.DefaultConfig())
+	jobs, built, err := engine.OpenKernelFile(t.Context(), name, shapes, engine.DefaultConfig())
 	if needCompiler(t, err); err != nil && strings.Contains(err.Error(), "is absent") {
 		testenv.Missing(t, "%v", err)
 	}
@@ -109,11 +110,11 @@ func jobsOf(t testing.TB, name string) []engine.Job {
 }
 
 // measure runs a file in a worker, at its first shape, for a few samples.
-func measure(t testing.TB, name string) engine.Result {
+func measure(t testing.TB, name string, shapes ...tensor.Shape) engine.Result {
 	t.Helper()
 	config := engine.DefaultConfig()
 	config.Iters, config.MinTime, config.Warmup, config.Threads, config.Timeout = 2, 0, 0, 2, time.Minute
-	results, err := engine.Run(t.Context(), jobsOf(t, name)[:1], config, nil)
+	results, err := engine.Run(t.Context(), jobsOf(t, name, shapes)[:1], config, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,7 +126,7 @@ func checkThoroughly(t testing.TB, name string) (result engine.CheckResult) {
 	t.Helper()
 	config := engine.DefaultConfig()
 	config.Timeout = time.Minute
-	if err := engine.Check(t.Context(), jobsOf(t, name)[:1], config, func(r engine.CheckResult) { result = r }); err != nil {
+	if err := engine.Check(t.Context(), jobsOf(t, name, nil)[:1], config, func(r engine.CheckResult) { result = r }); err != nil {
 		t.Fatal(err)
 	}
 	return result
@@ -148,9 +149,9 @@ func wantAll(t testing.TB, got string, parts ...string) {
 	}
 }
 
-func wantRight(t testing.TB, name string) engine.Result {
+func wantRight(t testing.TB, name string, shapes ...tensor.Shape) engine.Result {
 	t.Helper()
-	r := measure(t, name)
+	r := measure(t, name, shapes...)
 	if r.Status != engine.OK {
 		t.Errorf("%s is %s: %v", name, r.Status, r.Error)
 	}

@@ -89,6 +89,9 @@ func (f *File) unreadable(name string, err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("cannot read %s: there is no such file", name)
 	}
+	if cause := errors.Unwrap(err); cause != nil {
+		err = cause // without the path again
+	}
 	return fmt.Errorf("cannot read %s: %w", name, err)
 }
 
