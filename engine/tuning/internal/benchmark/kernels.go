@@ -6,16 +6,17 @@ import (
 	"path/filepath"
 )
 
-// The kernel computes 50 rows in about 0.2 ms. rows is a C expression for how many
-// it computes in a call. The build number is in the library but never read: tensortop
-// calls two builds of the very same code the same, which would make this too easy.
+// The kernel computes 50 rows in about 0.2 ms. Its versions differ only in data:
+// an edit to the code would move its loops, which alone changes the time by up
+// to 5%. The build number is never read. Without it tensortop would see that two
+// builds are the very same, and call them so whatever it measured.
 const kernel = `// tensortop: op matmul
 // tensortop: shape 50x64x80
 __attribute__((used, visibility("default"))) const int build = %d;
-static volatile int calls;
+static volatile int usual = %d, twentieth = %d, calls;
 
 void run(const float *a, const float *b, float *c, int m, int k, int n) {
-    volatile int rows = %s;
+    int rows = ++calls %% 20 ? usual : twentieth;
     for (int row = 0; row < rows; row++) {
         int i = row %% m;
         for (int j = 0; j < n; j++) {
@@ -27,11 +28,10 @@ void run(const float *a, const float *b, float *c, int m, int k, int n) {
 }
 `
 
-const (
-	plainRows   = "m"
-	moreRows    = "m + m / 50"
-	stutterRows = "++calls % 20 ? m : 4 * m"
-)
+// work is the rows that a call computes: usually, and once in twenty calls.
+type work struct{ usual, twentieth int }
+
+var plainRows, moreRows, stutterRows = work{50, 50}, work{51, 51}, work{50, 200}
 
 // tunable takes about 1 ms at its best, and has 64 combinations.
 const tunable = `// tensortop: op matmul
@@ -52,8 +52,8 @@ void run(const float *restrict a, const float *restrict b, float *restrict c, in
 `
 
 // write saves a new build of the kernel, and returns its path.
-func (b *bench) write(name, rows string) (string, error) {
+func (b *bench) write(name string, rows work) (string, error) {
 	b.builds++
 	path := filepath.Join(b.folder, name)
-	return path, os.WriteFile(path, fmt.Appendf(nil, kernel, b.builds, rows), 0o600)
+	return path, os.WriteFile(path, fmt.Appendf(nil, kernel, b.builds, rows.usual, rows.twentieth), 0o600)
 }

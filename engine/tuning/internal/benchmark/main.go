@@ -114,7 +114,7 @@ func besideBusyLoop(ctx context.Context, run func(context.Context) (string, erro
 }
 
 // counting builds and races the plain kernel against one with those rows, afresh each time.
-func (b *bench) counting(rows string, counts func(engine.Comparison) bool) func(context.Context) (string, error) {
+func (b *bench) counting(rows work, counts func(engine.Comparison) bool) func(context.Context) (string, error) {
 	return func(ctx context.Context) (string, error) {
 		hits := 0
 		for range b.n {
@@ -134,7 +134,7 @@ func (b *bench) counting(rows string, counts func(engine.Comparison) bool) func(
 			if counts(c) {
 				hits++
 			}
-			fmt.Fprintf(os.Stderr, "%-24s %.3f ms  %.4f (%.4f to %.4f)  %s %s\n", rows, c.OldMS, c.Ratio, c.Low, c.High, c.Verdict, c.Tail)
+			fmt.Fprintf(os.Stderr, "%v  %.3f ms  %.4f (%.4f to %.4f)  %s %s\n", rows, c.OldMS, c.Ratio, c.Low, c.High, c.Verdict, c.Tail)
 		}
 		return fmt.Sprintf("%d in %d", hits, b.n), nil
 	}

@@ -1,0 +1,148 @@
+package tuning
+
+import (
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/internal/cudatest"
+	"github.com/tensortop/tensortop/internal/testenv"
+)
+
+// duel is two files, and what their comparison must say.
+type duel struct {
+	name, old, new string
+	want           engine.Verdict
+	says           string
+}
+
+func (d duel) run(t *testing.T, extension string, options Options) engine.Comparison {
+	t.Helper()
+	save(t, "old"+extension, d.old)
+	save(t, "new"+extension, d.new)
+	comparisons, err := Compare(t.Context(), "old"+extension, "new"+extension, options)
+	must(t, err)
+	c := comparisons[0]
+	if c.Verdict != d.want || !strings.Contains(c.Error+strings.Join(c.Warnings, ""), d.says) || c.Broken() != (c.NewMS == 0) {
+		t.Errorf("%s: got %+v\nwant %s, saying %q", d.name, c, d.want, d.says)
+	}
+	return c
+}
+
+// lateTrouble runs a statement on a call that comes after the checks, among the pairs.
+func lateTrouble(statement string) string {
+	return inC("static volatile int calls; if (++calls >= 12) { "+statement+" }", "")
+}
+
+func TestCompareInC(t *testing.T) {
+	inFolder(t)
+	right := inC("", "")
+	const tiny = "// tensortop: size n = 64\n// tensortop: in x f32[n] 1e-20..1e-19\n// tensortop: out y f32[n]\n" +
+		"void run(const float *x, float *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i] * SCALE; }\n"
+	duels := []duel{
+		{"ten times faster", repeated("10"), repeated("1"), "faster", ""},
+		{"empty", right, inC("return;", ""), "wrong", "new.c: "},
+		{"the old side crashes among the pairs", lateTrouble("*(volatile int *)0 = 1;"), right, "failed", "old.c: crashed"},
+		{"the new side crashes among the pairs", right, lateTrouble("*(volatile int *)0 = 1;"), "failed", "new.c: crashed"},
+		{"twice the work", repeated("1"), repeated("2"), "slower", ""},
+		{"only a comment", right, right + "// faster?\n", "same", "the same code"},
+		{"zeroes its input", right, inC("", "((float *)a)[3] = 0;"), "wrong", "input"},
+		{"writes past its output", right, inC("", "c[m * n] = 0;"), "wrong", "out-of-bounds"},
+		{"works only once", right, inC("static int calls; if (calls++) return;", ""), "wrong", "new.c: "},
+		{"stops working among the pairs", right, lateTrouble("return;"), "wrong", "new.c: right at first"},
+		{"the old side spoils the shared input", lateTrouble("((float *)a)[3] += 1;"), right, "wrong", "old.c: "},
+		{"zeros for tiny values", "#define SCALE 1\n" + tiny, "#define SCALE 0\n" + tiny, "wrong", "new.c: "},
+		{"exit", right, "#include <stdlib.h>\n" + inC("exit(7);", ""), "failed", "exit(7)"},
+		{"a typo", right, inC("flaot x;", ""), "failed", "new.c:4:"},
+		{"a typo on the old side", inC("flaot x;", ""), right, "failed", "old.c:4:"},
+		{"borrowed directives", strings.ReplaceAll(repeated("10"), "// tensortop:", "//"), right, "faster", "takes those of new.c"},
+		{"only one side needs clear", repeated("20"), "// tensortop: clear\n" + strings.Replace(right, "] = sum", "] += sum", 1), "faster", ""},
+	}
+	if testing.Short() {
+		duels = duels[:4]
+	}
+	for _, d := range duels {
+		d.run(t, ".c", brief())
+	}
+}
+
+func TestAHangIsLaidOnItsSide(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a timeout")
+	}
+	inFolder(t)
+	options := brief()
+	options.Config.Timeout = 2 * time.Second
+	duel{"endless", lateTrouble("for (;;) calls++;"), inC("", ""), "failed", "old.c: hung"}.run(t, ".c", options)
+}
+
+func TestTheSidesShareNoState(t *testing.T) {
+	inFolder(t)
+	testenv.Program(t, "c++")
+	// Each aborts if it meets the other's static, or its rounding mode.
+	version := func(id, mode, times string) string {
+		return "#include <cfenv>\n#include <cstdio>\n#include <cstdlib>\ninline int &owner() { static int id = " + id + "; return id; }\n" +
+			inC("static int calls; if (owner()++ != "+id+" + calls || std::fegetround() != (calls ? "+mode+" : FE_TONEAREST)) std::abort(); calls++;"+
+				`std::fesetround(`+mode+`); if (calls < 9) { std::puts("{"); std::fflush(stdout); } for (volatile int again = 0; again < `+times+`; again = again + 1)`, "")
+	}
+	duel{"C++", version("0", "FE_UPWARD", "10"), version("1000", "FE_TONEAREST", "1"), "faster", ""}.run(t, ".cpp", brief())
+}
+
+func TestCompareOnOpenCL(t *testing.T) {
+	inFolder(t)
+	needOpenCL(t)
+	kernel := func(times, guard string) string {
+		return "// tensortop: op matmul\n// tensortop: shape 48\n// tensortop: grid n / 8, m / 8\n// tensortop: block 8, 8\n" +
+			"__kernel void run(__global const float *a, __global const float *b, __global volatile float *c, int m, int k, int n) {\n" +
+			"int j = get_global_id(0), i = get_global_id(1);\n" + guard + " for (int r = 0; r < " + times + "; r++) { " + product + " c[i * n + j] = sum; } }\n"
+	}
+	for _, d := range []duel{
+		{"much more work", kernel("1", ""), kernel("100", ""), "slower", ""},
+		{"a short row", kernel("1", ""), kernel("1", "if (j < n - 1)"), "wrong", "last column never written"},
+		{"a typo", kernel("1", ""), kernel("1", "flaot x;"), "failed", "new.cl:7:"},
+	} {
+		d.run(t, ".cl", brief())
+	}
+}
+
+func TestWatchOnCUDAGivesRegisters(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds a stand-in for the driver")
+	}
+	t.Setenv("LD_LIBRARY_PATH", cudatest.Fake(t))
+	inFolder(t)
+	must(t, WriteStarter("matmul:16", "mm.cu"))
+	s, err := Watch([]string{"mm.cu"}, brief(), Audience{})
+	must(t, err)
+	defer s.Close()
+	if v := settled(t, s, 1); !v.Good() || v.Registers == 0 || v.Races[0].Backend != "cuda:0" {
+		t.Fatalf("got %+v", v)
+	}
+	save(t, "mm.cu", strings.Replace(s.records[0].sources[0].text, "= sum", "= -sum", 1))
+	if v := settled(t, s, 2); v.State != Wrong {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func TestARevisionSuppliesItsOwnHeaders(t *testing.T) {
+	inFolder(t)
+	git := testenv.Program(t, "git")
+	save(t, "mm.c", "#include \"times.h\"\n"+repeated("TIMES"))
+	save(t, "times.h", "#define TIMES 1\n")
+	for _, args := range []string{"init -q", "add .", "-c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm first"} {
+		must(t, exec.CommandContext(t.Context(), git, strings.Fields(args)...).Run())
+	}
+	save(t, "times.h", "#define TIMES 10\n")
+	comparisons, err := Compare(t.Context(), "HEAD:mm.c", "mm.c", brief())
+	if err != nil || !slices.ContainsFunc(comparisons, engine.Comparison.Regression) {
+		t.Errorf("got %+v, %v", comparisons, err)
+	}
+	_, err = Compare(t.Context(), "HEAD:other.c", "mm.c", brief())
+	if _, bad := errors.AsType[*engine.InputError](err); !bad {
+		t.Errorf("a file that the revision lacks gave %v", err)
+	}
+}

@@ -1,0 +1,200 @@
+package tuning
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/engine/internal/worker"
+)
+
+// fakeSession races contenders whose names are their times, such as "2.5".
+// One named "2.5 late" goes wrong after its first verdict, and "2.5 as old" when it is the baseline.
+func fakeSession(t *testing.T, audience Audience) *Session {
+	t.Helper()
+	read := func(c worker.Contender) (float64, string) {
+		figure, trait, _ := strings.Cut(c.Name(), " ")
+		ms, _ := strconv.ParseFloat(figure, 64)
+		return ms, trait
+	}
+	options := DefaultOptions()
+	options.Config.MinTime = 200 * time.Millisecond
+	s := newSession(options, audience, fakeVenue(func(heat worker.Heat) (h fakeHeat) {
+		var trait string
+		if h.newMS, trait = read(heat.New); trait == "late" {
+			h.fault, h.turns = &worker.SideFault{Fault: &worker.Fault{Cause: worker.Wrong, Message: "wrong on a later call"}}, 8
+		}
+		if heat.Old == nil {
+			return h
+		}
+		if h.oldMS, trait = read(*heat.Old); trait == "as old" {
+			h.fault = &worker.SideFault{Fault: &worker.Fault{Cause: worker.Died, Message: "crashed"}, Side: worker.Old}
+		}
+		return h
+	}))
+	t.Cleanup(s.Close)
+	return s
+}
+
+func offer(t *testing.T, s *Session, file, script string) Version {
+	t.Helper()
+	s.submit(draft{file: file, sources: []source{{file, script + "\n"}}, build: func(context.Context) (*entry, error) {
+		if script == "typo" {
+			return nil, errors.New("error: expected ';'")
+		}
+		return fakeEntry(script), nil
+	}}, time.Now())
+	return settled(t, s, s.numbered)
+}
+
+// history writes each version as "v3 slower/v2", with marks for best (*), pinned (p) and running (r).
+func history(s *Session) string {
+	var words []string
+	for _, v := range s.Versions() {
+		word := fmt.Sprintf("v%d %s", v.Number, v.State)
+		if len(v.Races) > 0 {
+			word = fmt.Sprintf("v%d %s/v%d", v.Number, v.Races[0].Verdict, v.Against)
+		}
+		for i, holds := range []bool{v.Best, v.Pinned, v.Running} {
+			if holds {
+				word += "*pr"[i : i+1]
+			}
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, ", ")
+}
+
+func expectHistory(t *testing.T, s *Session, want string) {
+	t.Helper()
+	if got := history(s); got != want {
+		t.Errorf("history is\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestEachVersionMeetsTheLastGoodOneOrThePinned(t *testing.T) {
+	var told []engine.Verdict
+	s := fakeSession(t, Audience{Verdict: func(_ Version, c engine.Comparison) { told = append(told, c.Verdict) }})
+	for _, script := range []string{"4", "1", "typo", "2", "2"} {
+		offer(t, s, "mm.c", script)
+	}
+	expectHistory(t, s, "v1 incomparable/v0, v2 faster/v1*, v3 unbuilt, v4 slower/v2, v5 same/v4r")
+	if want := []engine.Verdict{"incomparable", "faster", "failed", "slower", "same"}; !slices.Equal(told, want) {
+		t.Errorf("told %v, want %v", told, want)
+	}
+	if s.Pin(3) == nil {
+		t.Error("a version that did not build was pinned")
+	}
+	must(t, s.Pin(1))
+	settled(t, s, 5)
+	if v := offer(t, s, "mm.c", "3"); math.Abs(v.Relative-0.75) > 0.001 {
+		t.Errorf("v6 takes %v of the first's time", v.Relative)
+	}
+	must(t, s.Pin(0))
+	offer(t, s, "mm.c", "0.5")
+	expectHistory(t, s, "v1 incomparable/v0, v2 faster/v1, v3 unbuilt, v4 slower/v2, v5 faster/v1, v6 faster/v1, v7 faster/v6*r")
+}
+
+func TestALateFaultPutsThePreviousVersionBack(t *testing.T) {
+	s := fakeSession(t, Audience{})
+	offer(t, s, "mm.c", "2")
+	if v := offer(t, s, "mm.c", "1 late"); v.Races != nil || v.Problem != "wrong on a later call" {
+		t.Errorf("a wrong version kept %+v", v)
+	}
+	expectHistory(t, s, "v1 incomparable/v0*r, v2 wrong")
+}
+
+func TestABaselineThatCrashesTakesTheBlame(t *testing.T) {
+	s := fakeSession(t, Audience{})
+	offer(t, s, "mm.c", "2 as old")
+	if v := offer(t, s, "mm.c", "3"); !slices.Contains(v.Notes, "timed alone, because of v1: crashed") {
+		t.Errorf("notes are %q", v.Notes)
+	}
+	expectHistory(t, s, "v1 crashed, v2 incomparable/v0*r")
+}
+
+func TestSeveralFilesRaceSideBySide(t *testing.T) {
+	s := fakeSession(t, Audience{})
+	offer(t, s, "a.c", "2")
+	offer(t, s, "b.c", "1")
+	offer(t, s, "a.c", "1.5")
+	expectHistory(t, s, "v1 incomparable/v0, v2 faster/v1*r, v3 faster/v1r")
+}
+
+func TestASaveCancelsTheBuildBeforeIt(t *testing.T) {
+	s, began := fakeSession(t, Audience{}), make(chan bool)
+	s.submit(draft{file: "mm.c", build: func(ctx context.Context) (*entry, error) {
+		began <- true
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}}, time.Now())
+	<-began
+	offer(t, s, "mm.c", "1")
+	expectHistory(t, s, "v1 superseded, v2 incomparable/v0*r")
+}
+
+func TestAThousandReloadsLeaveAFixedAmount(t *testing.T) {
+	s, builds := fakeSession(t, Audience{}), t.TempDir()
+	var heap []uint64
+	var template kernelfile.Artifact
+	must(t, json.Unmarshal([]byte(`{"spec": {"op": "matmul"}}`), &template))
+	for i := 1; i <= 1000; i++ {
+		script := strconv.Itoa(2 + i%2)
+		if i == 7 {
+			script = "1"
+		}
+		s.submit(draft{file: "mm.c", sources: []source{{"mm.c", strings.Repeat(script, 4096)}}, build: func(context.Context) (e *entry, err error) {
+			e = fakeEntry(script)
+			e.artifact = new(template)
+			e.artifact.Folder, err = os.MkdirTemp(builds, "")
+			return e, err
+		}}, time.Now())
+		if settled(t, s, i); i%500 == 0 {
+			var memory runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&memory)
+			heap = append(heap, memory.HeapAlloc)
+		}
+	}
+	if heap[1] > heap[0]+512<<10 {
+		t.Errorf("500 reloads grew the heap from %d to %d bytes", heap[0], heap[1])
+	}
+	if versions := s.Versions(); len(versions) != mostVersions || versions[0].Number != 1 || versions[1].Number != 7 || !versions[1].Best {
+		t.Errorf("%d versions are kept, from v%d and v%d", len(versions), versions[0].Number, versions[1].Number)
+	}
+	if kept, _ := filepath.Glob(builds + "/*"); len(kept) != 1 {
+		t.Errorf("%d builds are kept", len(kept))
+	}
+	s.Close()
+	if kept, _ := filepath.Glob(builds + "/*"); len(kept) != 0 {
+		t.Errorf("%d builds outlive the session", len(kept))
+	}
+}
+
+func TestDiffNumbersTheNewLines(t *testing.T) {
+	numbered := func(from, to int) (text string) {
+		for i := from; i <= to; i++ {
+			text += fmt.Sprintln(i)
+		}
+		return text
+	}
+	var got []string
+	for _, line := range diff(numbered(1, 20), "a\r\nb\r\n"+numbered(2, 19)+"c") {
+		got = append(got, fmt.Sprintf("%d%c%s", line.Number, " +-:"[line.Kind], line.Text))
+	}
+	if want := "0-1,1+a,2+b,3 2,4 3,5 4,0:,18 17,19 18,20 19,0-20,21+c"; strings.Join(got, ",") != want {
+		t.Errorf("got %s\nwant %s", strings.Join(got, ","), want)
+	}
+}

@@ -1,0 +1,99 @@
+package tuning
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/worker"
+)
+
+func TestTuneSkipsWithReasonsAndNamesTheBest(t *testing.T) {
+	inFolder(t)
+	save(t, "mm.c", "// tensortop: tune TIMES = 30, 0, 1, 7, 8, 9, (15+15)\n// tensortop: require TIMES != 7\n_Static_assert(TIMES != 8, \"not eight\");\n"+
+		strings.Replace(repeated("TIMES"), "for (volatile", "if (TIMES == 9) *(volatile int *)0 = 1; for (volatile", 1))
+	var stages []string
+	ranking, err := Tune(t.Context(), "mm.c", brief(), func(p Progress) { stages = slices.Compact(append(stages, p.Stage)) })
+	must(t, err)
+	for _, c := range ranking.Candidates {
+		want := map[string][2]string{"0": {"wrong", "never written"}, "7": {"unsupported", "TIMES != 7"}, "8": {"failed", "not eight"}, "9": {"failed", "crashed"}}[c.Values["TIMES"]]
+		if want[0] == "" {
+			want[0] = "ok"
+		}
+		if string(c.Status) != want[0] || !strings.Contains(c.Error, want[1]) || (c.MS > 0) != (c.Status == engine.OK) {
+			t.Errorf("got %+v, want %q", c, want)
+		}
+	}
+	record, err := json.Marshal(ranking)
+	must(t, err)
+	if !strings.Contains(string(record), `"best":{"TIMES":1}`) || !strings.Contains(string(record), `{"TIMES":"(15+15)"}`) ||
+		ranking.Confirmation[0].Verdict != engine.VerdictFaster || ranking.Confirmation[0].Old != "TIMES=30" ||
+		!slices.Contains(ranking.Warnings, "TIMES=30 and TIMES=(15+15) built the same code") {
+		t.Errorf("got %s", record)
+	}
+	if stages[0] != "building" || stages[1] != "screening" || stages[len(stages)-1] != "confirming" {
+		t.Errorf("the stages were %v", stages)
+	}
+}
+
+func TestATournamentRanksThroughDrift(t *testing.T) {
+	for _, c := range []struct{ times, want string }{
+		{"3 8 2 1.05 1 20", "best 1: 1 1.05 2- 3 8- 20-"},
+		{"1.005 1 4", "best 1.005: 1 1.005 4-"}, // the winner is not surely faster than the default
+	} {
+		heats := 0.0
+		play := &tournament{Options: DefaultOptions(), progress: func(Progress) {}, venue: fakeVenue(func(heat worker.Heat) (h fakeHeat) {
+			heats++ // the machine gets slower with each
+			if h.newMS, _ = strconv.ParseFloat(heat.New.Name(), 64); heat.Old != nil {
+				h.oldMS, _ = strconv.ParseFloat(heat.Old.Name(), 64)
+			}
+			return fakeHeat{oldMS: heats * h.oldMS, newMS: heats * h.newMS}
+		})}
+		for ms := range strings.FieldsSeq(c.times) {
+			play.field = append(play.field, &runner{Candidate: Candidate{Values: Values{"MS": ms}, Status: engine.Pending}, entry: fakeEntry(ms)})
+		}
+		play.settleCases()
+		confirmation, err := play.play(t.Context())
+		must(t, err)
+		ranking := play.ranking(confirmation)
+		got := fmt.Sprintf("best %s:", ranking.Best["MS"])
+		for _, candidate := range ranking.Candidates {
+			if got += " " + candidate.Values["MS"]; candidate.Dropped {
+				got += "-"
+			}
+		}
+		if got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
+func TestTheTutorial(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds many kernels")
+	}
+	folder, err := filepath.Abs("../../docs/tutorial")
+	must(t, err)
+	inFolder(t)
+	page, options := contentOf(t, folder+".md"), brief()
+	options.Config.Warmup = 1
+	// How much the last steps gain depends on the processor, so all are set against the first.
+	for name, want := range map[string]engine.Verdict{"2-mistaken.c": "wrong", "3-reordered.c": "faster", "4-tiled.c": "faster"} {
+		comparisons, err := Compare(t.Context(), filepath.Join(folder, "1-naive.c"), filepath.Join(folder, name), options)
+		if err != nil || comparisons[0].Verdict != want || !strings.Contains(page, "tutorial/"+name) {
+			t.Errorf("%s gave %+v, %v", name, comparisons, err)
+		}
+	}
+	ranking, err := Tune(t.Context(), filepath.Join(folder, "5-tuned.c"), options, nil)
+	must(t, err)
+	for _, c := range ranking.Candidates {
+		if (c.Status == engine.OK) == (c.Values["ROWS"] == "6") {
+			t.Errorf("got %+v", c)
+		}
+	}
+}
