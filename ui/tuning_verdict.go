@@ -179,12 +179,10 @@ func (s tuningScene) speedWords() []draw.Span {
 	if race.NewMS == 0 {
 		return nil
 	}
-	gflops, bandwidth := race.Of.FLOPs/race.NewMS/1e6, float64(race.Of.Traffic())/race.NewMS/1e6
-	throughput := &engine.Throughput{GBPerSec: &bandwidth}
-	if gflops > 0 {
-		throughput.GFLOPS = &gflops
+	words := []draw.Span{l.Text.Of(units.Bandwidth(float64(race.Of.Traffic()) / race.NewMS / 1e6))}
+	if family := race.Of.Op.Family; race.Of.FLOPs > 0 && (family == tensor.Matmul || family == tensor.Custom) {
+		words[0].Text = units.FLOPS(race.Of.FLOPs / race.NewMS / 1e6)
 	}
-	words := []draw.Span{l.Text.Of(rate(engine.CaseView{Case: race.Of}, engine.Reading{Result: engine.Result{Throughput: throughput}}))}
 	backend, _ := s.a.backendView(s.version.File)
 	if place := engine.Place(race.Of, race.NewMS, s.a.snap.Config.Cold, backend.Roof); place != nil {
 		words = append(words, l.Muted.Of(" · "), l.Text.Of(percent(place.Share)+" of roof"))
