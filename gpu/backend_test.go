@@ -46,6 +46,9 @@ func TestKernelsShareATensorsBuffer(t *testing.T) {
 func TestTimingAndRoof(t *testing.T) {
 	onBothAPIs(t, func(t *testing.T, b *Backend) {
 		b.info.Cache = 256 << 10
+		// An empty case launches nothing, which must not discredit the clock.
+		_, err := prepared(t, b, newRig(t, new(check.Pool), "relu:0")).DeviceTime(1)
+		must(t, err)
 		rig := newRig(t, new(check.Pool), "relu:20000")
 		k := prepared(t, b, rig)
 		must(t, k.Evict())

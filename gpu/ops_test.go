@@ -27,7 +27,7 @@ func everyPath() []string {
 	}
 }
 
-// checkEveryPath also makes sure that everyPath is what it says.
+// checkEveryPath judges each case under an NVIDIA card's tuning, and fails if a kernel was left out.
 func checkEveryPath(t *testing.T, b *Backend, judge func(tensor.Case) error) {
 	t.Helper()
 	for _, written := range everyPath() {

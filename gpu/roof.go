@@ -13,6 +13,7 @@ import (
 const (
 	// assumedCache stands in where the API does not give the last level's size.
 	assumedCache = 96 << 20
+	largestProbe = 1 << 30
 	// probeTime is spent on each rate, of which the best sample counts.
 	probeTime = 150 * time.Millisecond
 	// probeSample is long enough to hide the cost of a launch.
@@ -23,7 +24,7 @@ const (
 
 // beyondCache returns that many times the cache's size, as far as the device has room.
 func (b *Backend) beyondCache(times int64) int64 {
-	return min(times*cmp.Or(b.info.Cache, assumedCache), b.info.MaxBuffer/2, b.info.Capacity/8)
+	return min(times*cmp.Or(b.info.Cache, assumedCache), b.info.MaxBuffer/2, b.info.Capacity/8, largestProbe)
 }
 
 // evict reads a buffer larger than the cache. Writing it would leave dirty
@@ -54,15 +55,15 @@ func (b *Backend) MeasureRoof() (tensor.Roof, error) {
 		return float64(work) / float64(max(best, time.Nanosecond))
 	}
 	roof := tensor.Roof{GFLOPS: rate(tuning.Arithmetic(min(samplesWorth(round)*4, mostRounds)))}
+	name, large := "L2", b.beyondCache(10)
+	if b.info.Kind == tensor.Software {
+		// Its buffers are the host's memory, of which it should take little.
+		name, large = "cache", b.beyondCache(4)
+	}
 	if b.info.Cache > 0 {
-		name := "L2"
-		if b.info.Kind == tensor.Software {
-			name = "cache"
-		}
 		// A large L2 is two halves, each of which keeps a copy of what its multiprocessors read.
 		roof.Levels = append(roof.Levels, tensor.MemoryLevel{Name: name, Capacity: b.info.Cache, GBPerSec: rate(tuning.Sweep(b.info.Cache/3, 16))})
 	}
-	large := b.beyondCache(10)
 	roof.Levels = append(roof.Levels, tensor.MemoryLevel{Name: "memory", GBPerSec: max(rate(tuning.Copy(large)), rate(tuning.Sweep(large, 1)))})
 	if failure != nil {
 		return tensor.Roof{}, failure

@@ -74,3 +74,12 @@ func TestNothingSpills(t *testing.T) {
 		})
 	}
 }
+
+// C's maths functions take doubles, which most cards run at a 64th of the rate.
+func TestNothingIsInDoublePrecision(t *testing.T) {
+	for _, m := range Embedded() {
+		if strings.Contains(ptxOf(t, m), ".f64") {
+			t.Errorf("%s uses doubles", m.Name)
+		}
+	}
+}

@@ -12,15 +12,16 @@ const (
 	machTimebase = 125.0 / 3
 	// longEnough makes the cost of launching and waiting small beside the work.
 	longEnough = 5 * time.Millisecond
-	// The share of the wall's time that a right clock may show. It is less on
-	// a busy machine, and more only by the wall clock's own step.
-	leastShare, mostShare = 0.2, 1.5
+	// The share of the wall's time that a right clock may show. It is less on a
+	// busy machine, or where a driver queues short kernels before it starts any.
+	leastShare, mostShare = 0.1, 1.5
 	clockAttempts         = 8
 	mostTrialCalls        = 1 << 14
 )
 
 // clock checks a device's events against the wall, once.
 type clock struct {
+	// apple says that the device is Apple Silicon.
 	apple bool
 	now   func() time.Time
 

@@ -18,7 +18,7 @@ func TestClock(t *testing.T) {
 	}{
 		"right":                    {false, 1, 0, true},
 		"right on a busy machine":  {false, 1, 4, true},
-		"right on an Intel Mac":    {true, 1, 4, true},
+		"right on a Mac":           {true, 1, 4, true},
 		"in Mach ticks":            {true, 1 / machTimebase, 0, true},
 		"as slow, but not a Mac":   {false, 1 / machTimebase, 0, false},
 		"stopped":                  {true, 0, 0, false},

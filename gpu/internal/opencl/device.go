@@ -27,7 +27,7 @@ type device struct {
 }
 
 func (cl *api) Open(index int) (driver.Device, error) {
-	d := &device{api: cl, found: cl.devices[index], clock: clock{apple: runtime.GOOS == "darwin", now: time.Now}}
+	d := &device{api: cl, found: cl.devices[index], clock: clock{apple: runtime.GOOS == "darwin" && runtime.GOARCH == "arm64", now: time.Now}}
 	properties := [...]uintptr{clContextPlatform, d.platform, 0}
 	var status int32
 	d.context = cl.createContext.Handle(uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&d.id)), 0, 0, uintptr(unsafe.Pointer(&status)))
@@ -62,8 +62,15 @@ func (d *device) Run(work driver.Work, calls int) error {
 }
 
 func (d *device) Time(work driver.Work, calls int) (time.Duration, error) {
-	return d.clock.time(calls, func(calls int) (time.Duration, error) { return d.span(work, calls) })
+	took, err := d.clock.time(calls, func(calls int) (time.Duration, error) { return d.span(work, calls) })
+	if errors.Is(err, errNoKernel) {
+		return 0, nil
+	}
+	return took, err
 }
+
+// errNoKernel keeps an empty case from passing for a stopped clock.
+var errNoKernel = errors.New("no kernel was launched")
 
 // span reads the device's clock from the start of the first kernel to the end of the last.
 func (d *device) span(work driver.Work, calls int) (time.Duration, error) {
@@ -74,8 +81,11 @@ func (d *device) span(work driver.Work, calls int) (time.Duration, error) {
 		d.tracing = i == 0 || i == calls-1
 		err = work.Enqueue()
 	}
-	if err = driver.First(err, d.wait()); err != nil || d.first == 0 {
+	if err = driver.First(err, d.wait()); err != nil {
 		return 0, err
+	}
+	if d.first == 0 {
+		return 0, errNoKernel
 	}
 	start, err := d.moment(d.first, d.firstEdge)
 	if err != nil {

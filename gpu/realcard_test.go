@@ -1,0 +1,43 @@
+package gpu
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tensortop/tensortop/internal/cudatest"
+	"github.com/tensortop/tensortop/internal/testenv"
+)
+
+// The script for a real card drives the real binary, so on the fake driver it
+// also tries every command from end to end.
+func TestTheBinaryOnCUDA(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds the binary")
+	}
+	fake, dir := cudatest.Fake(t), t.TempDir()
+	binary := filepath.Join(dir, "tensortop")
+	if output, err := exec.Command(testenv.Program(t, "go"), "build", "-o", binary, "..").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	expect := func(variable string, code int, words string, args ...string) {
+		t.Helper()
+		command := exec.Command(args[0], args[1:]...)
+		command.Env = append(os.Environ(), "LD_LIBRARY_PATH="+fake, "CUDA_VISIBLE_DEVICES=0", "OCL_ICD_VENDORS="+t.TempDir(),
+			"XDG_CONFIG_HOME="+dir, "XDG_DATA_HOME="+dir, variable)
+		output, _ := command.CombinedOutput() // The exit code tells.
+		if got := command.ProcessState.ExitCode(); got != code || !strings.Contains(strings.Join(strings.Fields(string(output)), " "), words) {
+			t.Errorf("%v with %s: exit %d, want %d and %q\n%s", args[1:], variable, got, code, words, output)
+		}
+	}
+	run := []string{binary, "run", "--backend=cuda", "--min-time=0", "--iters=20"}
+	stub := "LD_LIBRARY_PATH=" + cudatest.Stub(t)
+	expect(stub, 0, "stub", binary, "devices")
+	expect(stub, 2, "stub", append(run, "relu:8")...)
+	expect("FAKE_CUDA_MEMORY=4000000", 2, "smaller shape", append(run, "relu:1e6")...)
+	expect("FAKE_CUDA_FAIL=cuLaunchKernel=700", 3, "out of bounds", append(run, "relu:8")...)
+	expect("FAKE_CUDA_THROTTLE=4", 0, "power limit", append(run, "relu:8")...)
+	expect("FAKE_CUDA_CARDS=1", 0, "compare-crashing: ok", testenv.Program(t, "python3"), "realcard.py", binary, "--small", "--out", filepath.Join(dir, "results"))
+}
