@@ -157,6 +157,15 @@ func workersOf(t testing.TB, term *ptytest.Terminal) (workers []*process.Process
 	return workers
 }
 
+func awaitGone(term *ptytest.Terminal, workers []*process.Process) {
+	term.Until("the workers gone", func() bool {
+		return !slices.ContainsFunc(workers, func(w *process.Process) bool {
+			status, err := w.Status()
+			return err == nil && !slices.Contains(status, process.Zombie)
+		})
+	})
+}
+
 func TestClosingTheTerminalEndsEverything(t *testing.T) {
 	t.Parallel()
 	for _, noSignals := range []bool{false, true} {
@@ -168,12 +177,7 @@ func TestClosingTheTerminalEndsEverything(t *testing.T) {
 		if code := term.ExitCode(); code != 130 {
 			t.Errorf("exit code %d", code)
 		}
-		term.Until("the workers gone", func() bool {
-			return !slices.ContainsFunc(workers, func(w *process.Process) bool {
-				status, err := w.Status()
-				return err == nil && !slices.Contains(status, process.Zombie)
-			})
-		})
+		awaitGone(term, workers)
 	}
 }
 
