@@ -90,6 +90,18 @@ func sumRowsGo(y, x []float32, length int) {
 }
 
 func sumColumnsGo(y, x []float32, rows, stride, add int) {
+	if rows == 8 { // the usual band, as a tree
+		row := func(i int) []float32 { return x[i*stride:][:len(y)] }
+		r0, r1, r2, r3, r4, r5, r6, r7 := row(0), row(1), row(2), row(3), row(4), row(5), row(6), row(7)
+		for j := range y {
+			total := (r0[j] + r1[j]) + (r2[j] + r3[j]) + ((r4[j] + r5[j]) + (r6[j] + r7[j]))
+			if add != 0 {
+				total += y[j]
+			}
+			y[j] = total
+		}
+		return
+	}
 	for j := range y {
 		var total float64
 		if add != 0 {
