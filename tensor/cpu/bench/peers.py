@@ -51,10 +51,10 @@ class Race:
 
 
 def read_json(*command: object) -> Any:
-    """Runs a program, which explains its own failure on standard error."""
-    done = subprocess.run([str(word) for word in command], stdout=subprocess.PIPE, check=False)
+    """Runs a program. Its standard error holds progress, and is shown only if it fails."""
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=False)
     if done.returncode:
-        sys.exit(done.returncode)
+        sys.exit(done.stderr or done.stdout)
     return json.loads(done.stdout)
 
 

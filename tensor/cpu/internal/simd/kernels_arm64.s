@@ -190,7 +190,6 @@ loop2:
 	BLT end4
 
 loop5:
-	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F4
 	FMOVQ 16(R4), F5
 	FMOVQ 32(R4), F6
@@ -200,7 +199,6 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F4
 	FMOVQ 80(R4), F5
 	FMOVQ 96(R4), F6
@@ -210,7 +208,6 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F4
 	FMOVQ 144(R4), F5
 	FMOVQ 160(R4), F6
@@ -220,7 +217,6 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F4
 	FMOVQ 208(R4), F5
 	FMOVQ 224(R4), F6
@@ -230,7 +226,6 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F4
 	FMOVQ 272(R4), F5
 	FMOVQ 288(R4), F6
@@ -240,7 +235,6 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F4
 	FMOVQ 336(R4), F5
 	FMOVQ 352(R4), F6
@@ -250,7 +244,6 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F4
 	FMOVQ 400(R4), F5
 	FMOVQ 416(R4), F6
@@ -260,7 +253,6 @@ loop5:
 	WORD $0x4f8810a1 // fmla v1.4s, v5.4s, v8.s[0]
 	WORD $0x4f8810c2 // fmla v2.4s, v6.4s, v8.s[0]
 	WORD $0x4f8810e3 // fmla v3.4s, v7.4s, v8.s[0]
-	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F4
 	FMOVQ 464(R4), F5
 	FMOVQ 480(R4), F6
@@ -490,7 +482,6 @@ loop2:
 	BLT end4
 
 loop5:
-	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F8
 	FMOVQ 16(R4), F9
 	FMOVQ 32(R4), F10
@@ -505,7 +496,6 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F8
 	FMOVQ 80(R4), F9
 	FMOVQ 96(R4), F10
@@ -520,7 +510,6 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F8
 	FMOVQ 144(R4), F9
 	FMOVQ 160(R4), F10
@@ -535,7 +524,6 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F8
 	FMOVQ 208(R4), F9
 	FMOVQ 224(R4), F10
@@ -550,7 +538,6 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F8
 	FMOVQ 272(R4), F9
 	FMOVQ 288(R4), F10
@@ -565,7 +552,6 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F8
 	FMOVQ 336(R4), F9
 	FMOVQ 352(R4), F10
@@ -580,7 +566,6 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F8
 	FMOVQ 400(R4), F9
 	FMOVQ 416(R4), F10
@@ -595,7 +580,6 @@ loop5:
 	WORD $0x4f8c1125 // fmla v5.4s, v9.4s, v12.s[0]
 	WORD $0x4f8c1146 // fmla v6.4s, v10.4s, v12.s[0]
 	WORD $0x4f8c1167 // fmla v7.4s, v11.4s, v12.s[0]
-	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F8
 	FMOVQ 464(R4), F9
 	FMOVQ 480(R4), F10
@@ -901,7 +885,6 @@ loop2:
 	BLT end4
 
 loop5:
-	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F12
 	FMOVQ 16(R4), F13
 	FMOVQ 32(R4), F14
@@ -921,7 +904,6 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F12
 	FMOVQ 80(R4), F13
 	FMOVQ 96(R4), F14
@@ -941,7 +923,6 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F12
 	FMOVQ 144(R4), F13
 	FMOVQ 160(R4), F14
@@ -961,7 +942,6 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F12
 	FMOVQ 208(R4), F13
 	FMOVQ 224(R4), F14
@@ -981,7 +961,6 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F12
 	FMOVQ 272(R4), F13
 	FMOVQ 288(R4), F14
@@ -1001,7 +980,6 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F12
 	FMOVQ 336(R4), F13
 	FMOVQ 352(R4), F14
@@ -1021,7 +999,6 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F12
 	FMOVQ 400(R4), F13
 	FMOVQ 416(R4), F14
@@ -1041,7 +1018,6 @@ loop5:
 	WORD $0x4f9011a9 // fmla v9.4s, v13.4s, v16.s[0]
 	WORD $0x4f9011ca // fmla v10.4s, v14.4s, v16.s[0]
 	WORD $0x4f9011eb // fmla v11.4s, v15.4s, v16.s[0]
-	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F12
 	FMOVQ 464(R4), F13
 	FMOVQ 480(R4), F14
@@ -1423,7 +1399,6 @@ loop2:
 	BLT end4
 
 loop5:
-	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F16
 	FMOVQ 16(R4), F17
 	FMOVQ 32(R4), F18
@@ -1448,7 +1423,6 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F16
 	FMOVQ 80(R4), F17
 	FMOVQ 96(R4), F18
@@ -1473,7 +1447,6 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F16
 	FMOVQ 144(R4), F17
 	FMOVQ 160(R4), F18
@@ -1498,7 +1471,6 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F16
 	FMOVQ 208(R4), F17
 	FMOVQ 224(R4), F18
@@ -1523,7 +1495,6 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F16
 	FMOVQ 272(R4), F17
 	FMOVQ 288(R4), F18
@@ -1548,7 +1519,6 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F16
 	FMOVQ 336(R4), F17
 	FMOVQ 352(R4), F18
@@ -1573,7 +1543,6 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F16
 	FMOVQ 400(R4), F17
 	FMOVQ 416(R4), F18
@@ -1598,7 +1567,6 @@ loop5:
 	WORD $0x4f94122d // fmla v13.4s, v17.4s, v20.s[0]
 	WORD $0x4f94124e // fmla v14.4s, v18.4s, v20.s[0]
 	WORD $0x4f94126f // fmla v15.4s, v19.4s, v20.s[0]
-	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F16
 	FMOVQ 464(R4), F17
 	FMOVQ 480(R4), F18
@@ -2056,7 +2024,6 @@ loop2:
 	BLT end4
 
 loop5:
-	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F20
 	FMOVQ 16(R4), F21
 	FMOVQ 32(R4), F22
@@ -2086,7 +2053,6 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F20
 	FMOVQ 80(R4), F21
 	FMOVQ 96(R4), F22
@@ -2116,7 +2082,6 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F20
 	FMOVQ 144(R4), F21
 	FMOVQ 160(R4), F22
@@ -2146,7 +2111,6 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F20
 	FMOVQ 208(R4), F21
 	FMOVQ 224(R4), F22
@@ -2176,7 +2140,6 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F20
 	FMOVQ 272(R4), F21
 	FMOVQ 288(R4), F22
@@ -2206,7 +2169,6 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F20
 	FMOVQ 336(R4), F21
 	FMOVQ 352(R4), F22
@@ -2236,7 +2198,6 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F20
 	FMOVQ 400(R4), F21
 	FMOVQ 416(R4), F22
@@ -2266,7 +2227,6 @@ loop5:
 	WORD $0x4f9812b1 // fmla v17.4s, v21.4s, v24.s[0]
 	WORD $0x4f9812d2 // fmla v18.4s, v22.4s, v24.s[0]
 	WORD $0x4f9812f3 // fmla v19.4s, v23.4s, v24.s[0]
-	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F20
 	FMOVQ 464(R4), F21
 	FMOVQ 480(R4), F22
@@ -2800,7 +2760,6 @@ loop2:
 	BLT end4
 
 loop5:
-	PRFM 512(R4), PLDL1KEEP
 	FMOVQ 0(R4), F24
 	FMOVQ 16(R4), F25
 	FMOVQ 32(R4), F26
@@ -2835,7 +2794,6 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 576(R4), PLDL1KEEP
 	FMOVQ 64(R4), F24
 	FMOVQ 80(R4), F25
 	FMOVQ 96(R4), F26
@@ -2870,7 +2828,6 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 640(R4), PLDL1KEEP
 	FMOVQ 128(R4), F24
 	FMOVQ 144(R4), F25
 	FMOVQ 160(R4), F26
@@ -2905,7 +2862,6 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 704(R4), PLDL1KEEP
 	FMOVQ 192(R4), F24
 	FMOVQ 208(R4), F25
 	FMOVQ 224(R4), F26
@@ -2940,7 +2896,6 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 768(R4), PLDL1KEEP
 	FMOVQ 256(R4), F24
 	FMOVQ 272(R4), F25
 	FMOVQ 288(R4), F26
@@ -2975,7 +2930,6 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 832(R4), PLDL1KEEP
 	FMOVQ 320(R4), F24
 	FMOVQ 336(R4), F25
 	FMOVQ 352(R4), F26
@@ -3010,7 +2964,6 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 896(R4), PLDL1KEEP
 	FMOVQ 384(R4), F24
 	FMOVQ 400(R4), F25
 	FMOVQ 416(R4), F26
@@ -3045,7 +2998,6 @@ loop5:
 	WORD $0x4f9c1335 // fmla v21.4s, v25.4s, v28.s[0]
 	WORD $0x4f9c1356 // fmla v22.4s, v26.4s, v28.s[0]
 	WORD $0x4f9c1377 // fmla v23.4s, v27.4s, v28.s[0]
-	PRFM 960(R4), PLDL1KEEP
 	FMOVQ 448(R4), F24
 	FMOVQ 464(R4), F25
 	FMOVQ 480(R4), F26

@@ -76,7 +76,7 @@ func blockingFor(m, k, n, threads, secondCache int) blocking {
 	case k*narrowestBlock <= budget:
 		// One packing then serves many small pieces, which even out the threads' loads.
 		// A smaller block is cheaper to pack again for a thread that takes some over.
-		deepest, budget = k, budget/2
+		deepest, budget = k, min(budget, max(budget/2, 2*narrowestBlock*roundUp(k, 8)))
 	}
 	b.step = roundUp(ceilDiv(k, ceilDiv(k, deepest)), 8)
 	if b.method == packed {

@@ -76,7 +76,6 @@ func tile(f *vec.Func, s vec.Span, rows int, c, panel vec.Int) {
 		f.IfEqual(f.Arg("ldb"), panelWidth, func() {
 			f.Loop(k, depthUnroll, func() {
 				for depth := range depthUnroll {
-					f.Prefetch(b, 4*panelWidth*(depth+depthUnroll))
 					step(depth)
 				}
 				f.Advance(4*depthUnroll, a...)
