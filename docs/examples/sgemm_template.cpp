@@ -4,7 +4,7 @@
 // tensortop: op matmul
 // tensortop: shape 256x256x256
 // tensortop: tune BM = 4, 2, 8
-// tensortop: tune BN = 16, 8, 32
+// tensortop: tune BN = 32, 16, 64
 // tensortop: require m % BM == 0, n % BN == 0
 // tensortop: clear
 // tensortop: call blas::gemm<float, BM, BN>(m, n, k, 1.0f, a, b, 0.0f, c)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/tensor"
 )
 
 // A custom op's slack must admit every honest order of float32 arithmetic, and no more.
@@ -69,7 +70,24 @@ func TestTheSlackOfAnOpOfOnesOwn(t *testing.T) {
 						t.Errorf("variant %d, seed %d: %v", variant, seed, err)
 					}
 				}
+				if variant <= c.right {
+					wantRightWhenTiny(t, backend, laidOut.Op, 3*seeds)
+				}
 			}
 		})
+	}
+}
+
+// With one output or three, no neighbour shows how large the values usually are.
+func wantRightWhenTiny(t *testing.T, backend tensor.Backend, op *tensor.Op, seeds uint64) {
+	t.Helper()
+	for seed := range seeds {
+		c, err := tensor.NewCase(op, op.Ragged[seed%2])
+		if err == nil {
+			err = check.Trial{Case: c}.Run(backend, check.Setup{Seed: seed}, check.Rules{})
+		}
+		if err != nil {
+			t.Errorf("%s, seed %d: %v", c, seed, err)
+		}
 	}
 }

@@ -26,6 +26,8 @@ const (
 	neighbours = 32
 	// mostNudges bounds the extra runs of an op with too few outputs to pool.
 	mostNudges = 8
+	// tinyBytes is the size of a case whose reference is cheap enough to run on many inputs.
+	tinyBytes = 16 << 10
 	// globalSample is how many outputs give the movement of the whole.
 	globalSample = 1024
 )
@@ -42,18 +44,6 @@ func Reference(prepare func(*tensor.Problem) (tensor.Kernel, error)) func(*tenso
 	}
 }
 
-// answer is one output of the reference.
-type answer struct {
-	integers []int32
-	values   []float32
-	// nudged holds the values from each run on nudged inputs.
-	nudged [][]float32
-	// relative is the slack in proportion to a value, and floor is added to it.
-	relative, floor float64
-	// movement is that of the whole output.
-	movement float64
-}
-
 func consult(prepare func(*tensor.Problem) (tensor.Kernel, error), p *tensor.Problem) (answers []answer, err error) {
 	rig, err := new(check.Pool).Rig(p.Case, check.Setup{Seed: p.Seed})
 	if err != nil {
@@ -65,34 +55,64 @@ func consult(prepare func(*tensor.Problem) (tensor.Kernel, error), p *tensor.Pro
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, kernel.Close()) }()
-	terms, runs := effort(p.Case)
-	answers = make([]answer, len(p.Operands))
+	t := trusted{given: p, own: rig.Problem, kernel: kernel, answers: make([]answer, len(p.Operands))}
 	random := rand.New(rand.NewPCG(p.Seed, 0))
-	for run := range runs {
-		for i, operand := range p.Operands {
-			if operand.Role == tensor.Out {
-				clear(rig.Tensors[i].Bytes())
-			} else if copy(rig.Tensors[i].Bytes(), p.Tensors[i].Bytes()); run > 0 && operand.DType == tensor.F32 {
-				nudge(rig.Tensors[i].F32(), operand, roundoff*max(fewestRoundings, math.Sqrt(terms)/4), random)
-			}
-		}
-		if err := call(kernel); err != nil {
-			return nil, err
-		}
-		for i, operand := range p.Operands {
-			if operand.Role&tensor.Out != 0 {
-				answers[i].record(rig.Tensors[i], run == 0)
-			}
-		}
+	terms, nudges := effort(p.Case)
+	err = t.ask(1, func([]float32, tensor.Operand) {}, (*answer).record)
+	if err == nil {
+		share := roundoff * max(fewestRoundings, math.Sqrt(terms)/4)
+		err = t.ask(nudges, func(values []float32, o tensor.Operand) { nudge(values, o, share, random) }, (*answer).recordNudged)
 	}
-	for i := range answers {
-		answers[i].survey(terms)
+	if err == nil && nudges > 1 && p.Footprint() <= tinyBytes {
+		// A handful of outputs may all happen to be small. Other inputs show their usual size.
+		err = t.ask(neighbours, func(values []float32, o tensor.Operand) { redraw(values, o, random) }, (*answer).weigh)
 	}
-	return answers, nil
+	for i := range t.answers {
+		t.answers[i].survey(terms)
+	}
+	return t.answers, err
 }
 
-// effort guesses the terms that make one output, and says how often the reference must run.
-func effort(c tensor.Case) (terms float64, runs int) {
+// trusted is a reference kernel, prepared on its own copy of the given problem.
+type trusted struct {
+	given, own *tensor.Problem
+	kernel     tensor.Kernel
+	answers    []answer
+}
+
+// ask runs the kernel some times. Each time, alter may change the float inputs, and take is handed the outputs.
+func (t *trusted) ask(times int, alter func([]float32, tensor.Operand), take func(*answer, *tensor.Tensor)) error {
+	for range times {
+		for i, operand := range t.own.Operands {
+			own := t.own.Tensors[i]
+			if operand.Role == tensor.Out {
+				clear(own.Bytes())
+			} else if copy(own.Bytes(), t.given.Tensors[i].Bytes()); operand.DType == tensor.F32 {
+				alter(own.F32(), operand)
+			}
+		}
+		if err := call(t.kernel); err != nil {
+			return err
+		}
+		for i, operand := range t.own.Operands {
+			if operand.Role&tensor.Out != 0 {
+				take(&t.answers[i], t.own.Tensors[i])
+			}
+		}
+	}
+	return nil
+}
+
+func redraw(values []float32, operand tensor.Operand, random *rand.Rand) {
+	for i := range values {
+		if v := float32(operand.Low + random.Float64()*(operand.High-operand.Low)); v < float32(operand.High) {
+			values[i] = v
+		}
+	}
+}
+
+// effort guesses the terms that make one output, and says how many nudges it takes to see them move.
+func effort(c tensor.Case) (terms float64, nudges int) {
 	longest, fewest := 1, math.MaxInt
 	for _, operand := range c.Operands {
 		longest = max(longest, operand.Shape.Len())
@@ -104,9 +124,9 @@ func effort(c tensor.Case) (terms float64, runs int) {
 		}
 	}
 	if fewest == math.MaxInt {
-		return 1, 1
+		return 1, 0
 	}
-	return max(terms, max(float64(longest), c.FLOPs/2)/float64(fewest)), 1 + min(mostNudges, (neighbours+fewest-1)/fewest)
+	return max(terms, max(float64(longest), c.FLOPs/2)/float64(fewest)), min(mostNudges, (neighbours+fewest-1)/fewest)
 }
 
 // nudge moves each value up or down by a share of itself, but never out of its range.
@@ -137,63 +157,4 @@ func call(kernel tensor.Kernel) error {
 		return err
 	}
 	return device.Download(tensor.Out)
-}
-
-func (a *answer) record(t *tensor.Tensor, first bool) {
-	switch {
-	case t.DType() == tensor.F32 && first:
-		a.values = slices.Clone(t.F32())
-	case t.DType() == tensor.F32:
-		a.nudged = append(a.nudged, slices.Clone(t.F32()))
-	case first:
-		a.integers = slices.Clone(t.I32())
-	}
-}
-
-func (a *answer) survey(terms float64) {
-	var total float64
-	for _, v := range a.values {
-		if magnitude := math.Abs(float64(v)); magnitude <= math.MaxFloat32 {
-			total += magnitude
-		}
-	}
-	a.relative = roundoff * (fewestRoundings + 4*math.Sqrt(terms))
-	a.floor = floorShare*total/float64(max(len(a.values), 1)) + 0x1p-126
-	a.movement = a.movementOf(0, len(a.values), len(a.values)/globalSample|1, nil)
-}
-
-// movementOf returns the upper quartile of how far some outputs moved. Unlike a
-// mean, it ignores the few that jump, as a comparison's or a floor's do.
-func (a *answer) movementOf(start, end, step int, moves []float64) float64 {
-	for _, nudged := range a.nudged {
-		for i := start; i < end; i += step {
-			if move := math.Abs(float64(nudged[i]) - float64(a.values[i])); move <= math.MaxFloat32 {
-				moves = append(moves, move)
-			}
-		}
-	}
-	if len(moves) == 0 {
-		return 0
-	}
-	slices.Sort(moves)
-	return moves[len(moves)*3/4]
-}
-
-func (a *answer) expect(start int, want, slack []float64) {
-	if a.values == nil {
-		for i := range want {
-			want[i], slack[i] = float64(a.integers[start+i]), 0
-		}
-		return
-	}
-	var room [neighbours]float64
-	var absolute float64
-	for i := range want {
-		if at := start + i; i == 0 || at%neighbours == 0 {
-			end := min(at-at%neighbours+neighbours, len(a.values))
-			absolute = a.floor + noiseMargin*max(a.movement, a.movementOf(max(end-neighbours, 0), end, 1, room[:0]))
-		}
-		want[i] = float64(a.values[start+i])
-		slack[i] = a.relative*math.Abs(want[i]) + absolute
-	}
 }

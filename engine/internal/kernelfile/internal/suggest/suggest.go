@@ -18,8 +18,12 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-// mostOthers is how many other functions are offered.
-const mostOthers = 4
+const (
+	// mostOthers is how many other functions are offered.
+	mostOthers = 4
+	// mostCandidates bounds the functions that are ranked. They are taken from the file's end, where entry points are.
+	mostCandidates = 256
+)
 
 var (
 	helperName = regexp.MustCompile(`(?i)^main$|init|rand(om)?_?(ize|fill|matrix|array)|fill|print|check|verif|valid|compare|alloc|free|time|bench|test|pack`)
@@ -98,19 +102,19 @@ func candidates(functions []csource.Function, onDevice bool) []csource.Function 
 	var found []csource.Function
 	for _, f := range slices.Backward(functions) {
 		takesBuffer := slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Depth > 0 && p.Type != "char" })
-		if f.Defined && takesBuffer && (f.Kernel || !f.Device) {
+		if f.Defined && takesBuffer && (f.Kernel || !f.Device) && len(found) < mostCandidates {
 			found = append(found, f)
 		}
 	}
-	score := func(f csource.Function) (points int) {
+	score := map[string]int{}
+	for _, f := range found {
 		for i, yes := range []bool{opNamed(f.Name) != "", !plainName.MatchString(f.Name), !helperName.MatchString(f.Name), onDevice && f.Kernel, f.Name == "run"} {
 			if yes {
-				points += 1 << i
+				score[f.Name] |= 1 << i
 			}
 		}
-		return points
 	}
-	slices.SortStableFunc(found, func(a, b csource.Function) int { return cmp.Compare(score(b), score(a)) })
+	slices.SortStableFunc(found, func(a, b csource.Function) int { return cmp.Compare(score[b.Name], score[a.Name]) })
 	return found
 }
 
