@@ -9,6 +9,7 @@ Needs Go, tmux, Pillow and the DejaVu fonts. Run it on an idle machine:
 import argparse
 import os
 import re
+import statistics
 import subprocess
 import tempfile
 import time
@@ -108,7 +109,8 @@ def draw_shape(canvas: ImageDraw.ImageDraw, x: int, y: int, char: str, ink: Colo
 def render(capture: str) -> Image.Image:
     grid = list(cells(capture))
     columns, rows = max(cell[0] for cell in grid) + 1, grid[-1][1] + 1
-    image = Image.new("RGB", ((columns + 2) * W, (rows + 1) * H), grid[-1][3].paper)
+    page = statistics.mode(cell[3].paper for cell in grid)
+    image = Image.new("RGB", ((columns + 2) * W, (rows + 1) * H), page)
     canvas = ImageDraw.Draw(image)
     fonts = [ImageFont.truetype(name, W * 5 / 3) for name in ("DejaVuSansMono.ttf", "DejaVuSansMono-Bold.ttf")]
     placed = [((column + 1) * W, row * H + H // 2, char, pen) for column, row, char, pen in grid]

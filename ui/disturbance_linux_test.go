@@ -19,8 +19,9 @@ import (
 	"github.com/tensortop/tensortop/ui/internal/ptytest"
 )
 
-// large is the costliest size that the benchmarks draw.
-var large = ptytest.Options{Width: 200, Height: 50}
+// large is the costliest size that the benchmarks draw. A session of its own
+// would have Linux schedule the dashboard differently from run.
+var large = ptytest.Options{Width: 200, Height: 50, NoSignals: true}
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
@@ -125,7 +126,7 @@ func BenchmarkResponse(b *testing.B) {
 	for b.Loop() {
 		start := time.Now()
 		lap := func(name string) { times[name+"-ms"] = append(times[name+"-ms"], time.Since(start).Seconds()*1000) }
-		term := ptytest.Start(b, ptytest.Options{}, program)
+		term := ptytest.Start(b, ptytest.Options{NoSignals: true}, program)
 		term.Until("a frame", func() bool { return bytes.Contains(term.Raw(), []byte("Latency")) })
 		lap("first-frame")
 		term.Await(percentilesOf("cpu"))

@@ -63,6 +63,11 @@ func (v *liveView) draw(a *app, c draw.Canvas) {
 	needs := layout.Needs{Cases: len(a.snap.Cases), Backends: a.mostReadings(), Memory: neededRows(a.memoryRows(view))}
 	needs.Compare, needs.CompareExtra = a.compareRows(c.W)
 	if v.shown = layout.Live(c.W, c.H, needs); v.expanded {
+		if c.H >= 8 && len(a.snap.Cases) > 0 {
+			c.PrintRight(c.W-1, 0, c.Look.Muted.Of("tab next panel · esc back"))
+			c.Print(1, 0, append(caseTitle(c.Look, view.Case), draw.Span{Text: " "})...)
+			_, c = c.SplitY(1)
+		}
 		v.shown = [layout.Count]layout.Rect{}
 		v.shown[v.focus] = layout.Rect{W: c.W, H: c.H}
 	}

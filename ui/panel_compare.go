@@ -46,12 +46,13 @@ func (a *app) compareRows(width int) (least, extra int) {
 // comparison is the scale that the rows of the panel share.
 type comparison struct {
 	view                           engine.CaseView
+	log                            bool
 	fastest, slowest               float64
 	label, bar, rate, factor, roof int
 }
 
 func (a *app) comparisonOf(view engine.CaseView, width int) comparison {
-	k := comparison{view: view, fastest: math.Inf(1), label: max(a.labelColumn(view.Readings, max(width/4, 11)), 8)}
+	k := comparison{view: view, log: a.logScale, fastest: math.Inf(1), label: max(a.labelColumn(view.Readings, max(width/4, 11)), 8)}
 	for _, r := range view.Readings {
 		if r.Latency != nil {
 			k.fastest, k.slowest = min(k.fastest, r.Latency.P50MS), max(k.slowest, r.Latency.P50MS)
@@ -78,12 +79,13 @@ func (a *app) comparisonOf(view engine.CaseView, width int) comparison {
 	return k
 }
 
-// share is the length of a time's bar.
-func (k comparison) share(ms float64, log bool) float64 {
-	if log && k.fastest > 0 {
-		return math.Log(2*ms/k.fastest) / math.Log(2*k.slowest/k.fastest)
+// drawBar ends in the full colour however short it is.
+func (k comparison) drawBar(row draw.Canvas, ms float64, style draw.Style) {
+	share, glow := ms/k.slowest, row.Look.Glow(style)
+	if k.log && k.fastest > 0 {
+		share = math.Log(2*ms/k.fastest) / math.Log(2*k.slowest/k.fastest)
 	}
-	return ms / k.slowest
+	row.Sub(k.label+1, 0, k.bar, 1).Gauge(share, func(along float64) draw.Style { return glow(1 - share + along) })
 }
 
 // drawCompare sets the back ends' p50s side by side, and advises on CPU or GPU.
@@ -139,7 +141,7 @@ func (a *app) drawCompareRow(row draw.Canvas, r engine.Reading, k comparison) {
 		return
 	}
 	ms, x := r.Latency.P50MS, k.label+1+k.bar+valueWidth
-	row.Sub(k.label+1, 0, k.bar, 1).Gauge(k.share(ms, a.logScale), l.Glow(a.backendStyle(r.Backend)))
+	k.drawBar(row, ms, a.backendStyle(r.Backend))
 	figure, factor := l.Text, l.Muted.Of(units.Times(ms/k.fastest))
 	if ms == k.fastest {
 		figure, factor = l.Title, l.Good.Bold().Of("fastest")
@@ -166,7 +168,7 @@ func (a *app) drawTransferRow(row draw.Canvas, r engine.Reading, k comparison) {
 		return
 	}
 	ms, x := r.TransferLatency.P50MS, k.label+1+k.bar+valueWidth
-	row.Sub(k.label+1, 0, k.bar, 1).Gauge(k.share(ms, a.logScale), l.Glow(l.Fade(a.backendStyle(r.Backend), 0.3)))
+	k.drawBar(row, ms, l.Fade(a.backendStyle(r.Backend), 0.3))
 	row.PrintRight(x, 0, l.Text.Of(a.unitFor(r).Time(ms)))
 	if k.factor > 0 {
 		row.PrintRight(x+k.factor, 0, l.Muted.Of(units.Times(ms/k.fastest)))

@@ -8,20 +8,31 @@ import (
 	"github.com/tensortop/tensortop/ui/internal/units"
 )
 
+// longTail is the p99, over the minimum, past which a linear scale would squeeze most samples into one bin.
+const longTail = 8
+
 // drawHistogram shows the window's samples. The last bin also takes all that lie beyond it.
 func (a *app) drawHistogram(p panel, axis *chart.Axis) {
 	l := p.Look
 	r, _ := a.reading()
 	box := draw.Box{Title: p.titled("Histogram")}
+	log := a.logScale
 	if r.Latency != nil {
+		tail := r.Latency.P99MS / r.Latency.MinMS
+		if log = log || tail > longTail || axis.Log && tail > longTail/2; log {
+			box.Title = append(box.Title, l.Muted.Of(" log"))
+		}
 		box.Note = slices.Concat(a.backendLabel(r.Backend, true), []draw.Span{l.Muted.Of(" · n " + units.Count(float64(r.SampleCount)))})
+		if draw.Width(box.Title...)+draw.Width(box.Note...)+6 >= p.W {
+			box.Note = a.backendLabel(r.Backend, true)
+		}
 	}
 	c := p.frame(box)
 	if r.Latency == nil || c.W < 2 || c.H < 2 {
 		return
 	}
 	marks, styles := percentiles(r.Latency), chart.PercentileStyles(l)
-	axis.Fit(r.Latency.MinMS, marks[2]+0.1*(marks[2]-r.Latency.MinMS), a.logScale, c.W)
+	axis.Fit(r.Latency.MinMS, marks[2]+0.1*(marks[2]-r.Latency.MinMS), log, c.W)
 	edges := make([]float64, c.W+1)
 	for i := range edges {
 		edges[i] = axis.Value((float64(i) - 0.5) / float64(c.W-1))

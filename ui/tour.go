@@ -10,7 +10,7 @@ import (
 )
 
 // longestScene moves the tour on where a scene's end never comes, as on a very slow machine.
-const longestScene = 25 * time.Second
+const longestScene = 15 * time.Second
 
 // scene is a stop on the tour. It presses the keys that a user would.
 type scene struct {

@@ -35,7 +35,7 @@ type Options struct {
 	Env []string
 	// Background, if set, is what the terminal answers when asked. Without it, it answers no query at all.
 	Background color.Color
-	// NoSignals keeps it from being the controlling terminal, so that closing it sends no SIGHUP.
+	// NoSignals leaves the program in the test's session, so that closing the terminal sends no SIGHUP.
 	NoSignals bool
 }
 
@@ -84,7 +84,7 @@ func Start(t testing.TB, options Options, command ...string) *Terminal {
 	}
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = options.environment(term.Home), tty, tty, tty
-	cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true, Setctty: !options.NoSignals}
+	cmd.SysProcAttr = &unix.SysProcAttr{Setsid: !options.NoSignals, Setctty: !options.NoSignals}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
