@@ -125,7 +125,11 @@ func (m *Monitor) Hold(ctx context.Context) (release func(), err error) {
 // would not fit in memory is an [*InputError], and nothing changes.
 func (m *Monitor) SetCases(cases []tensor.Case) (err error) {
 	free := machine.ReadMemory().Free
-	m.change(func() { err = m.setCases(cases, free) })
+	m.change(func() {
+		if err = m.setCases(cases, free); err == nil {
+			m.postponeRoofs()
+		}
+	})
 	return err
 }
 
@@ -217,6 +221,7 @@ func (m *Monitor) Configure(config Config) error {
 	}
 	m.change(func() {
 		config.Backends = m.config.Backends
+		m.postponeRoofs()
 		for _, e := range m.entrants {
 			e.dropLanes()
 			if config.Threads != m.config.Threads || config.Timeout != m.config.Timeout {
@@ -236,6 +241,7 @@ func (m *Monitor) Enable(backend string, on bool) {
 	m.change(func() {
 		if e := m.entrant(backend); e != nil {
 			e.enabled, e.chosen = on, true
+			m.postponeRoofs()
 		}
 	})
 }
@@ -282,7 +288,8 @@ func (m *Monitor) onlyFor(e *entrant, c tensor.Case, next Contender) bool {
 }
 
 // MeasureRoofs has each device in use measure its roof, once. Each takes about
-// a second, in which nothing else is measured.
+// a second, in which nothing else is measured. A change of cases, back ends or
+// settings comes first, and ends the request.
 func (m *Monitor) MeasureRoofs() { m.change(func() { m.wantRoofs = true }) }
 
 // pausableClock counts the time spent measuring.

@@ -197,6 +197,16 @@ func (m *Monitor) housekeeping() (*entrant, *flight) {
 	return nil, nil
 }
 
+// postponeRoofs gives up the roofs not yet measured, so that a change shows at once.
+func (m *Monitor) postponeRoofs() {
+	m.wantRoofs = false
+	for _, e := range m.entrants {
+		if e.flight != nil && e.flight.request.Verb == worker.Roof {
+			e.flight.abandon()
+		}
+	}
+}
+
 // fairest picks the lane that is furthest behind its share. The selected case,
 // the other cases together, and a sweep each get an equal share, and split it
 // evenly by time among their lanes.
@@ -252,7 +262,7 @@ func (m *Monitor) absorb(e *entrant, f *flight, took time.Duration) *worker.Work
 	if f.reply.Telemetry != nil {
 		e.telemetry = f.reply.Telemetry
 	}
-	if f.request.Verb == worker.Roof {
+	if f.request.Verb == worker.Roof && !f.abandoned {
 		e.roof, e.roofTried = f.reply.Roof, true
 	}
 	l, at := f.lane, m.clock.elapsed()

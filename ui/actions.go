@@ -123,11 +123,11 @@ func (a *app) stepThreads(step int) {
 		next += step
 	}
 	if next < 1 || next > max(most, now) {
-		a.say("Still %s: this machine offers 1 to %d", counted(now, "thread"), most)
+		a.say("Still %s: this machine offers 1 to %d", threadCount(now), most)
 		return
 	}
 	config.Threads = next
-	a.configure(config, "%s", counted(next, "thread"))
+	a.configure(config, "%s", threadCount(next))
 }
 
 func (a *app) stepTheme(step int) {

@@ -226,8 +226,10 @@ func (a *app) frameInterval() time.Duration {
 	switch {
 	case a.now().Sub(a.lastInput) < busyFor:
 		return quickFrame
-	case a.live.Paused || a.frozen():
-		return stillFrame
+	case a.frozen():
+		return frozenFrame
+	case a.live.Paused:
+		return pausedFrame
 	}
 	return usualFrame
 }

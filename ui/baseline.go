@@ -93,14 +93,14 @@ func (b *baseline) words(l *draw.Look, r engine.Reading) []draw.Span {
 	case old.Device.Name != r.Device.Name && r.Latency != nil:
 		note = "on " + old.Device.Name + " · " + note
 	case old.Threads != r.Threads:
-		note = "on " + counted(old.Threads, "thread") + " · " + note
+		note = "on " + threadCount(old.Threads) + " · " + note
 	}
 	return []draw.Span{l.Warning.Of("baseline " + b.name), l.Muted.Of(" · " + note)}
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
+func threadCount(n int) string {
+	if n == 1 {
+		return "1 thread"
 	}
-	return fmt.Sprintf("%d %s", n, noun)
+	return fmt.Sprintf("%d threads", n)
 }

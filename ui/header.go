@@ -73,7 +73,7 @@ func (a *app) machineWords() []draw.Span {
 		words += " · "
 	}
 	if r.Device.Threads > 0 {
-		words += counted(r.Device.Threads, "thread")
+		words += threadCount(r.Device.Threads)
 	}
 	return []draw.Span{a.look.Muted.Of(words)}
 }

@@ -87,7 +87,7 @@ func (a *app) mostReadings() (most int) {
 	return most
 }
 
-func (v *liveView) bindings(a *app) []binding {
+func (v *liveView) bindings(*app) []binding {
 	return []binding{
 		bind("tab", "move the focus between panels", func(which int) { v.moveFocus(-direction(which)) }, "tab", "shift+tab"),
 		press("e", "expand the focused panel", func() { v.expanded = !v.expanded }),

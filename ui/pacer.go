@@ -12,7 +12,10 @@ import (
 
 const (
 	// Frames come quickly while a change takes effect, and rarely while nothing moves.
-	quickFrame, usualFrame, stillFrame = 80 * time.Millisecond, 250 * time.Millisecond, time.Second
+	quickFrame, usualFrame   = 80 * time.Millisecond, 300 * time.Millisecond
+	frozenFrame, pausedFrame = time.Second, 2 * time.Second
+	// longestDoze is how long a closed terminal can go unnoticed.
+	longestDoze = 700 * time.Millisecond
 	// flushesPerSecond is Bubble Tea's own tick. Each one wakes a thread beside the kernel being timed.
 	flushesPerSecond = 15
 	// longestWait is how long a frame waits for a turn to end before it is drawn regardless.
@@ -55,7 +58,8 @@ func (p *pacer) setInterval(interval time.Duration) {
 func (p *pacer) run(ctx context.Context, monitor monitor, out *terminal, send func(tea.Msg)) {
 	stops := make(chan os.Signal, 1)
 	defer notifyStops(stops)()
-	for !out.gone() {
+	for last := time.Now(); !out.gone(); {
+		wait := time.Duration(p.interval.Load()) - time.Since(last)
 		select {
 		case <-ctx.Done():
 			return
@@ -64,8 +68,11 @@ func (p *pacer) run(ctx context.Context, monitor monitor, out *terminal, send fu
 		case <-stops:
 			send(suspendMsg{})
 		case <-p.sooner:
-		case <-time.After(time.Duration(p.interval.Load())):
-			frame(ctx, monitor, out, send)
+		case <-time.After(min(wait, longestDoze)):
+			if wait <= longestDoze {
+				frame(ctx, monitor, out, send)
+				last = time.Now()
+			}
 		}
 	}
 }
