@@ -49,9 +49,10 @@ func TestABadMetricIsNamed(t *testing.T) {
 		"tokens is -1":            errorOf(NewThroughput(1, 1, -1)),
 		"samples_per_sec is +Inf": errorOf(NewThroughput(1e-320, 1, 0)),
 		"gflops is NaN":           errorOf(json.Marshal(Throughput{GFLOPS: new(math.NaN())})),
-		"std_ms is -2":            json.Unmarshal([]byte(`{"std_ms": -2}`), new(Latency)),
-		"p95_ms is 0":             json.Unmarshal([]byte(`{"p50_ms": 3}`), new(Latency)),
-		"allocated_mb is -1":      json.Unmarshal([]byte(`{"allocated_mb": -1}`), new(Memory)),
+		"p95_ms is 0":             Latency{P50MS: 3}.Validate(),
+		"mean_ms is missing":      json.Unmarshal([]byte(`{"mean_ms": null}`), new(Latency)),
+		"samples_per_sec is -2":   json.Unmarshal([]byte(`{"samples_per_sec": -2}`), new(Throughput)),
+		"allocated_mb is -1":      json.Unmarshal([]byte(`{"peak_memory_mb": 1, "allocated_mb": -1, "reserved_mb": 1}`), new(Memory)),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

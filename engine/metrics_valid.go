@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -104,17 +105,19 @@ func (m Memory) MarshalJSON() ([]byte, error) { return marshalValid(m, memoryFie
 // MarshalJSON refuses invalid figures.
 func (t Throughput) MarshalJSON() ([]byte, error) { return marshalValid(t, throughputFields(t)) }
 
-// UnmarshalJSON refuses invalid figures.
+// UnmarshalJSON refuses figures that are missing or invalid.
 func (l *Latency) UnmarshalJSON(data []byte) error {
-	return unmarshalValid(data, l, (*latencyFields)(l))
+	return unmarshalValid(data, l, (*latencyFields)(l), "mean_ms", "std_ms", "min_ms", "max_ms", "p50_ms", "p95_ms", "p99_ms")
 }
 
-// UnmarshalJSON refuses invalid figures.
-func (m *Memory) UnmarshalJSON(data []byte) error { return unmarshalValid(data, m, (*memoryFields)(m)) }
+// UnmarshalJSON refuses figures that are missing or invalid.
+func (m *Memory) UnmarshalJSON(data []byte) error {
+	return unmarshalValid(data, m, (*memoryFields)(m), "peak_memory_mb", "allocated_mb", "reserved_mb")
+}
 
-// UnmarshalJSON refuses invalid figures.
+// UnmarshalJSON refuses figures that are missing or invalid.
 func (t *Throughput) UnmarshalJSON(data []byte) error {
-	return unmarshalValid(data, t, (*throughputFields)(t))
+	return unmarshalValid(data, t, (*throughputFields)(t), "samples_per_sec")
 }
 
 type validator interface{ Validate() error }
@@ -126,9 +129,15 @@ func marshalValid(metric validator, fields any) ([]byte, error) {
 	return json.Marshal(fields)
 }
 
-func unmarshalValid(data []byte, metric validator, fields any) error {
-	if err := json.Unmarshal(data, fields); err != nil {
-		return err
+func unmarshalValid(data []byte, metric validator, fields any, required ...string) error {
+	var present map[string]*json.RawMessage
+	if err := cmp.Or(json.Unmarshal(data, fields), json.Unmarshal(data, &present)); err != nil || present == nil {
+		return err // null leaves a value as it is
+	}
+	for _, name := range required {
+		if present[name] == nil {
+			return fmt.Errorf("%s is missing; expected a number", name)
+		}
 	}
 	return metric.Validate()
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/atomicfile"
@@ -95,6 +96,9 @@ func locate(source string, err error) error {
 			return errors.New("it is truncated")
 		}
 		return fmt.Errorf("line %d: %w", 1+strings.Count(source[:min(int(syntax.Offset), len(source))], "\n"), err)
+	}
+	if when, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("it was created %q; expected a time such as 2026-01-02T15:04:05Z", text.Clip(when.Value))
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%s cannot be a JSON %s", strings.TrimSpace("its "+mismatch.Field+" value"), text.Clip(mismatch.Value))

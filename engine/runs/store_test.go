@@ -76,7 +76,7 @@ func TestADamagedFileIsNamedAndHidesNoOther(t *testing.T) {
 	for want, content := range map[string]string{
 		"empty":          "",
 		"line 1":         "hello",
-		"truncated": source[:len(source)/2],
+		"truncated":      source[:len(source)/2],
 		"zero bytes":     strings.Repeat("\x00", 100),
 		"format 2":       `{"format": 2, "results": {}}`,
 		"no saved run":   `{"format": 1, "comparisons": []}`,
@@ -160,7 +160,7 @@ func TestCanSave(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(fixtureText())
-	f.Add(`{"format":1,"results":[{"op":"a","backend":"b","status":"ok","latency":{},"turn_p50s_ms":[1e308,1,0]}]}`)
+	f.Add(`{"format":1,"results":[{"op":"a","backend":"b","status":"ok","latency":{"mean_ms":0,"std_ms":0,"min_ms":0,"max_ms":0,"p50_ms":0,"p95_ms":0,"p99_ms":0},"turn_p50s_ms":[1e308,1,0]}]}`)
 	f.Fuzz(func(t *testing.T, source string) {
 		run, err := Parse([]byte(source))
 		if err != nil {

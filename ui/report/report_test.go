@@ -207,7 +207,7 @@ func TestWideCharactersStayAligned(t *testing.T) {
 func FuzzEveryRunPrints(f *testing.F) {
 	data, _ := os.ReadFile(fixturePath)
 	f.Add(data, 80)
-	f.Add([]byte(`{"format":1,"results":[{"op":"a","backend":"b","status":"ok","latency":{}}],"recommendations":[{"gpu_over_cpu":0,"software":true}]}`), 1)
+	f.Add([]byte(`{"format":1,"results":[{"op":"a","backend":"b","status":"ok","latency":{"mean_ms":0,"std_ms":0,"min_ms":0,"max_ms":0,"p50_ms":0,"p95_ms":0,"p99_ms":0}}],"recommendations":[{"gpu_over_cpu":0,"software":true}]}`), 1)
 	f.Fuzz(func(t *testing.T, data []byte, width int) {
 		run, err := runs.Parse(data)
 		if err != nil {
