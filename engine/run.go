@@ -73,11 +73,11 @@ func Run(ctx context.Context, jobs []Job, config Config, progress func(Progress)
 // run is the state of one call of Run.
 type run struct {
 	*crew
-	start       time.Time
-	report      func(Progress)
-	done, total int
-	lanes       []*lane
-	spent       map[*lane]time.Duration
+	start, jobStart time.Time
+	report          func(Progress)
+	done, total     int
+	lanes           []*lane
+	spent           map[*lane]time.Duration
 }
 
 func sharesInput(a, b Job) bool {
@@ -87,7 +87,7 @@ func sharesInput(a, b Job) bool {
 // measure takes one job's lanes together if memory allows, or else group by
 // group. keep leaves the last job loaded, so that its input need not be made again.
 func (r *run) measure(ctx context.Context, keep bool) {
-	r.spent = map[*lane]time.Duration{}
+	r.spent, r.jobStart = map[*lane]time.Duration{}, time.Now()
 	groups := r.groups(r.lanes)
 	for _, group := range groups {
 		r.release(ctx, group, keep && len(groups) == 1)
@@ -171,5 +171,9 @@ func (r *run) tell(c tensor.Case) {
 		perJob = float64(time.Since(r.start)) / done
 	}
 	p.Remaining = time.Duration(perJob * (float64(r.total) - done))
+	// A job much slower than those before it, as at the end of a sweep, sets its own pace.
+	if part := done - float64(r.done); part >= 0.1 {
+		p.Remaining += time.Duration(max(float64(time.Since(r.jobStart))/part-perJob, 0) * (1 - part))
+	}
 	r.report(p)
 }
