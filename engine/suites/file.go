@@ -4,19 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
-	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/tensortop/tensortop/internal/text"
-)
-
-const (
-	example = `cases = ["matmul:512", "gelu:1e6"]`
-	// maxFileBytes holds the most cases several times over, and bounds the parser's work.
-	maxFileBytes = 256 << 10
+	"github.com/tensortop/tensortop/internal/tomlfile"
 )
 
 func read(path string) (Suite, error) {
@@ -31,57 +21,23 @@ func read(path string) (Suite, error) {
 }
 
 func parse(source string) (Suite, error) {
-	if len(source) > maxFileBytes {
-		return Suite{}, fmt.Errorf("the file is over the limit of %s", text.Bytes(maxFileBytes))
-	}
-	var fields map[string]any
-	if err := toml.Unmarshal([]byte(source), &fields); err != nil {
-		return Suite{}, explainSyntax(source, err)
-	}
+	entries, err := tomlfile.Parse(source)
 	var suite Suite
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		switch value := fields[key]; strings.ToLower(key) {
+	for i := 0; err == nil && i < len(entries); i++ {
+		switch entry := entries[i]; entry.Key {
 		case "cases":
-			entries, ok := stringList(value)
-			if !ok {
-				return Suite{}, fmt.Errorf("cases must be a list of quoted names, as in %s", example)
-			}
-			suite.Entries = append(suite.Entries, entries...)
+			suite.Entries, err = entry.List()
 		case "description":
-			suite.Description = fmt.Sprint(value)
+			suite.Description, err = entry.Text()
 		default:
-			return Suite{}, fmt.Errorf("unknown key %q; a suite has only a description and %s", text.Clip(key), example)
+			err = entry.Unknown([]string{"cases", "description"})
 		}
 	}
-	if len(suite.Entries) == 0 {
-		return Suite{}, fmt.Errorf("it lists no cases; add a line such as %s", example)
+	if err == nil && len(suite.Entries) == 0 {
+		err = errors.New("it lists no cases")
+	}
+	if err != nil {
+		return Suite{}, fmt.Errorf(`%w (a suite is TOML, such as cases = ["matmul:512", "gelu:1e6"])`, err)
 	}
 	return suite, nil
-}
-
-func stringList(value any) ([]string, bool) {
-	items, ok := value.([]any)
-	list := make([]string, len(items))
-	for i := 0; ok && i < len(items); i++ {
-		list[i], ok = items[i].(string)
-	}
-	return list, ok
-}
-
-func explainSyntax(source string, err error) error {
-	syntax, ok := errors.AsType[*toml.DecodeError](err)
-	if !ok {
-		return err
-	}
-	line, _ := syntax.Position()
-	cause := strings.TrimPrefix(syntax.Error(), "toml: ")
-	if lines := strings.Split(source, "\n"); line >= 1 && line <= len(lines) {
-		switch {
-		case strings.ContainsAny(lines[line-1], "“”‘’"):
-			cause = `it has curly quotes, where TOML needs straight ones (")`
-		case strings.Contains(lines[line-1], "\u00a0"):
-			cause = "it has a no-break space, where TOML needs a plain one"
-		}
-	}
-	return fmt.Errorf("line %d: %s; expected TOML such as %s", line, text.Clip(cause), example)
 }

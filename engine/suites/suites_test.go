@@ -71,10 +71,10 @@ func TestABadSuiteSaysWhy(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		"":                                 "lists no cases",
-		"case = ['relu']":                  `unknown key "case"`,
-		"cases = 'relu'":                   "list of quoted names",
+		"case = ['relu']":                  "did you mean cases",
+		"cases = [1]":                      "text in quotes",
 		"\ncases = [relu]":                 "line 2",
-		"cases = [“relu”]":                 "curly quotes",
+		"cases = [“relu”]":                 "straight quotes",
 		"cases = ['rellu']":                "did you mean relu",
 		"cases = ['reduse']":               "did you mean reduce",
 		"cases = ['reduce:8']":             "takes no shape",
