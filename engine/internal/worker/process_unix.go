@@ -25,6 +25,11 @@ func takeStandardStreams() (in, out *os.File, err error) {
 		if err = errors.Join(err, unix.Dup2(int(null.Fd()), fd)); err != nil {
 			return nil, nil, err
 		}
+		// A blocking read would hold one of Go's processors for up to 20 ms of
+		// each turn, and keep a back end's last thread from starting.
+		if err := unix.SetNonblock(moved, fd == unix.Stdin); err != nil {
+			return nil, nil, err
+		}
 		taken[fd] = os.NewFile(uintptr(moved), "parent")
 	}
 	return taken[0], taken[1], null.Close()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/windows"
@@ -29,6 +30,8 @@ func takeStandardStreams() (in, out *os.File, err error) {
 		}
 		taken[i], *stream.file = os.NewFile(uintptr(moved), "parent"), null
 	}
+	// The blocking read of requests holds one of Go's processors into each turn.
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	return taken[0], taken[1], nil
 }
 
