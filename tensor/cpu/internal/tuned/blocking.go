@@ -75,8 +75,14 @@ func blockingFor(m, k, n, threads, secondCache int) blocking {
 		deepest = packedDepth / 2 // fetching B is much of the work, and goes faster in long rows
 	case k*narrowestBlock <= budget:
 		// One packing then serves many small pieces, which even out the threads' loads.
-		// A smaller block is cheaper to pack again for a thread that takes some over.
-		deepest, budget = k, min(budget, max(budget/2, 2*narrowestBlock*roundUp(k, 8)))
+		deepest = k
+		// Narrow blocks stay nearer, and are cheaper to pack again for a thread that
+		// takes some over. But A is read once for each, which costs if it is far away.
+		columns := narrowestBlock
+		if m*k > 4*budget {
+			columns *= 2
+		}
+		budget = min(budget, max(budget/8, columns*roundUp(k, 8)))
 	}
 	b.step = roundUp(ceilDiv(k, ceilDiv(k, deepest)), 8)
 	if b.method == packed {
