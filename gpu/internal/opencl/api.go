@@ -4,9 +4,7 @@ package opencl
 
 import (
 	"fmt"
-	"os"
 	"runtime"
-	"strconv"
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/native"
@@ -47,13 +45,8 @@ func installFix() string {
 // Load finds the devices. threads, if positive, limits PoCL, which reads the
 // limit once in a process. Having no device is a [*driver.Absent].
 func Load(threads int) (driver.API, error) {
-	if threads > 0 {
-		// PoCL renamed the variable in version 4.
-		for _, name := range []string{"POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"} {
-			if err := os.Setenv(name, strconv.Itoa(threads)); err != nil {
-				return nil, err
-			}
-		}
+	if err := steerPoCL(threads); err != nil {
+		return nil, err
 	}
 	lib, err := native.Open(libraryNames()...)
 	if err != nil {

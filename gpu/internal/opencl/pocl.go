@@ -1,0 +1,25 @@
+package opencl
+
+import (
+	"os"
+	"strconv"
+)
+
+// steerPoCL sets the variables that PoCL reads when it loads.
+func steerPoCL(threads int) error {
+	variables := map[string]string{}
+	if threads > 0 {
+		// PoCL renamed the variable in version 4.
+		variables["POCL_MAX_PTHREAD_COUNT"] = strconv.Itoa(threads)
+		variables["POCL_CPU_MAX_CU_COUNT"] = strconv.Itoa(threads)
+	}
+	if dir := spareCache(); dir != "" {
+		variables["POCL_CACHE_DIR"] = dir
+	}
+	for name, value := range variables {
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,3 @@
+package opencl
+
+func spareCache() string { return "" }
