@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tensortop/tensortop/engine"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 func (a *app) devicesCommand() *cobra.Command {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/tensor"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 // lightBytes keeps a check of every op down to seconds.

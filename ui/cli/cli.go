@@ -18,7 +18,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/internal/text"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 // app is what a command knows of the outside. Results go to stdout, progress and errors to stderr.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/tuning"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 // raceOptions is what the flags of compare, tune and watch set.

@@ -9,7 +9,7 @@ import (
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/runs"
 	"github.com/tensortop/tensortop/tensor"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 func (a *app) historyCommand() *cobra.Command {

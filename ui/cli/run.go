@@ -13,7 +13,7 @@ import (
 	"github.com/tensortop/tensortop/engine/runs"
 	"github.com/tensortop/tensortop/engine/suites"
 	"github.com/tensortop/tensortop/internal/text"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 // runOptions is what the flags of run set.

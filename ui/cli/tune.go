@@ -10,7 +10,7 @@ import (
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/tuning"
 	"github.com/tensortop/tensortop/internal/text"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 func (a *app) tuneCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/tuning"
-	"github.com/tensortop/tensortop/ui/report"
+	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
 func (a *app) watchCommand() *cobra.Command {
