@@ -103,7 +103,7 @@ func TestWithNoGPUTheCPUsAreCompared(t *testing.T) {
 	}
 	r.fake.snap.Backends, r.fake.snap.NoGPU = slices.Delete(r.fake.snap.Backends, 1, 3), engine.WhyNoGPU(nil)
 	r.wait(0)
-	r.expect("Use cpu: 30.0× faster than go", engine.WhyNoGPU(nil))
+	r.expect("Use cpu: 30.0× faster than go", "avx2 2T", "noise 2%", engine.WhyNoGPU(nil))
 }
 
 func TestASoftwareDeviceIsLabelledEverywhere(t *testing.T) {

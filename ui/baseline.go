@@ -87,7 +87,7 @@ func (b *baseline) words(l *draw.Look, r engine.Reading) []draw.Span {
 	note := "≈ within drift"
 	switch old, ok := b.find(r.Result); {
 	case !ok:
-		note = "it lacks this case on " + r.Backend
+		note = "it lacks this case on the selected back end"
 	case old.Cold != r.Cold:
 		note = "not comparable: one is warm and one cold"
 	case old.Device.Name != r.Device.Name && r.Latency != nil:

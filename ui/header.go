@@ -14,7 +14,8 @@ const (
 	logo = "tensortop"
 	// The machine counts as quiet, then fair, below these drifts.
 	quietNoise, fairNoise = 0.03, 0.10
-	leastDeviceName       = 12
+	wideHeader            = 110
+	leastDeviceName       = 9
 )
 
 func (a *app) drawHeader(c draw.Canvas) {
@@ -31,6 +32,9 @@ func (a *app) drawHeader(c draw.Canvas) {
 	}
 	machine, noise := a.machineWords(), a.noiseWords()
 	x = a.drawTabs(c, x, c.W-x >= 38+draw.Width(machine...))
+	if c.W-x < draw.Width(noise...)+draw.Width(machine...)+3 && draw.Width(machine...) < c.W-x {
+		noise = nil // which path runs matters more
+	}
 	for _, part := range [][]draw.Span{noise, machine} {
 		if width := draw.Width(part...); width > 0 && c.W-x > width {
 			c = c.Sub(0, 0, c.PrintRight(c.W-1, 0, part...)-1, 1)
@@ -69,11 +73,13 @@ func (a *app) machineWords() []draw.Span {
 	if draw.TextWidth(words) > 24 {
 		words = ""
 	}
-	if r.Device.Threads > 0 && words != "" {
-		words += " · "
-	}
-	if r.Device.Threads > 0 {
-		words += threadCount(r.Device.Threads)
+	switch threads := r.Device.Threads; {
+	case threads > 0 && a.width < wideHeader:
+		words += fmt.Sprintf(" %dT", threads)
+	case threads > 0 && words != "":
+		words += " · " + threadCount(threads)
+	case threads > 0:
+		words = threadCount(threads)
 	}
 	return []draw.Span{a.look.Muted.Of(words)}
 }
@@ -90,7 +96,7 @@ func (a *app) noiseWords() []draw.Span {
 	} else if noise < fairNoise {
 		style, bars = l.Warning, "▂▄▁"
 	}
-	if a.width < 100 {
+	if a.width < wideHeader {
 		return []draw.Span{l.Muted.Of("noise "), style.Of(percent(noise))}
 	}
 	return []draw.Span{l.Muted.Of("noise "), style.Of(fmt.Sprintf("%s %3s", bars, percent(noise)))}

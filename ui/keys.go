@@ -32,7 +32,7 @@ func (a *app) commonBindings() []binding {
 		bind("x", "remove the op", func(int) { a.removeCase() }, "x", "delete").inFooter("remove"),
 		press("o", "switch back ends on and off", func() { a.dialog = &backendMenu{} }).inFooter("on/off"),
 		press("l", "log scale", func() { a.logScale = !a.logScale }).inFooter("log"),
-		bind(", .", "fewer, more threads", step(a.stepThreads), ",", ".", "<", ">").inFooter("threads"),
+		bind(", .", "fewer, more threads", step(a.stepThreads), ",", ".").inFooter("threads"),
 		press("c", "cold or warm caches", a.toggleCold).inFooter("cold"),
 		press("w", "save a run", a.saveRun).inFooter("save"),
 		press("r", "reset all figures", a.reset).inFooter("reset"),

@@ -60,6 +60,8 @@ func (a *app) whyNoReading() string {
 	switch {
 	case len(a.snap.Cases) == 0:
 		return "Nothing to measure: press a to add an op"
+	case a.snap.Notice != "":
+		return a.snap.Notice
 	case a.snap.Searching:
 		return "Looking for devices…"
 	}

@@ -2,8 +2,10 @@ package ui
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/tensor"
 	"github.com/tensortop/tensortop/ui/internal/chart"
 	"github.com/tensortop/tensortop/ui/internal/draw"
 	"github.com/tensortop/tensortop/ui/internal/units"
@@ -52,6 +54,9 @@ func (a *app) drawLatency(p panel) {
 	box := draw.Box{Title: p.titled("Latency"), Foot: a.baseline.words(l, current)}
 	if p.H+2 >= a.height && ok && box.Foot == nil {
 		box.Foot = caseTitle(l, view.Case) // no other panel is on show to name it
+	}
+	if box.Foot == nil && a.snap.Busy != "" {
+		box.Foot = []draw.Span{l.Muted.Of(a.busyWords())}
 	}
 	c := p.list(box)
 	if !ok {
@@ -131,4 +136,15 @@ func (a *app) drawBarePercentiles(c draw.Canvas, r engine.Reading) {
 			x = end + 1
 		}
 	}
+}
+
+// busyWords names the work that runs beside the measurements.
+func (a *app) busyWords() string {
+	words := strings.Fields(a.snap.Busy)
+	for i, word := range words {
+		if backend, _ := a.backendView(word); backend.Device.Kind == tensor.Software {
+			words[i] += " software"
+		}
+	}
+	return "meanwhile: " + strings.Join(words, " ")
 }

@@ -84,8 +84,8 @@ func (v *sweepView) draw(a *app, c draw.Canvas) {
 		return
 	}
 	curves := a.curves()
+	var table draw.Canvas
 	if rows := len(curves) + 4; c.H >= rows+10 {
-		var table draw.Canvas
 		c, table = c.SplitY(-rows)
 		a.drawSweepTable(table, curves)
 	}
@@ -99,7 +99,7 @@ func (v *sweepView) draw(a *app, c draw.Canvas) {
 		progress = l.Good.Of("done")
 	}
 	title := []draw.Span{l.Title.Of(sweep.Of.Op.Name), l.Muted.Of(" · p50 against size, log-log")}
-	v.drawPlot(a, c.Box(draw.Box{Title: title, Note: []draw.Span{progress}}), curves)
+	v.drawPlot(a, c.Box(draw.Box{Title: title, Note: []draw.Span{progress}}), curves, table.Empty())
 }
 
 func sizeOf(c tensor.Case) float64 { return float64(max(c.Footprint(), 1)) }
@@ -117,7 +117,7 @@ func (c curve) points(sizes []tensor.Case) (resident, transfers []chart.Point) {
 	return resident, transfers
 }
 
-func (v *sweepView) drawPlot(a *app, c draw.Canvas, curves []curve) {
+func (v *sweepView) drawPlot(a *app, c draw.Canvas, curves []curve, alone bool) {
 	l, sizes := c.Look, a.snap.Sweep.Cases
 	low, high := math.Inf(1), 0.0
 	for _, curve := range curves {
@@ -140,6 +140,10 @@ func (v *sweepView) drawPlot(a *app, c draw.Canvas, curves []curve) {
 	for _, size := range sizes {
 		plot.Tick(sizeOf(size), units.Shape(size))
 	}
+	// The table names the curves too, so a low plot can do without.
+	if alone || plot.H >= 2*len(curves)+4 {
+		a.drawSweepLegend(plot.Canvas, curves)
+	}
 	a.drawCrossover(plot)
 	for _, curve := range slices.Backward(curves) {
 		resident, transfers := curve.points(sizes)
@@ -153,7 +157,6 @@ func (v *sweepView) drawPlot(a *app, c draw.Canvas, curves []curve) {
 			plot.Print(column, row, a.marker(curve.backend))
 		}
 	}
-	a.drawSweepLegend(plot.Canvas, curves)
 }
 
 // drawSweepLegend goes at the top left, which rising curves leave empty.

@@ -12,7 +12,7 @@ import (
 func (a *app) drawSweepTable(c draw.Canvas, curves []curve) {
 	l, sizes := c.Look, a.snap.Sweep.Cases
 	view, _ := a.selected()
-	c = c.Box(draw.Box{Title: []draw.Span{l.Title.Of("Sizes")}, Note: []draw.Span{l.Muted.Of("p50 · ▸ fastest")}, Hue: 1})
+	c = c.Box(draw.Box{Title: []draw.Span{l.Title.Of("Sizes")}, Note: []draw.Span{l.Muted.Of("p50 without transfers · ▸ fastest")}, Hue: 1})
 	c.Print(0, c.H-1, a.crossoverWords()...)
 	label, width := a.labelColumn(view.Readings, c.W/4)+2, valueWidth+1
 	for _, size := range sizes {

@@ -31,7 +31,7 @@ func TestWidgets(t *testing.T) {
 		"▏     ": func(c Canvas) { c.Bar(1e-9, l.Gauge) },
 		"  ▁·▇▁": func(c Canvas) { c.Sparkline([]float64{1, math.NaN(), 100, 1}, l.Gauge) },
 		"▁▁▁▁▁▁": func(c Canvas) { c.Sparkline([]float64{5, 5, 5.01, 5, 5, 5, 5}, l.Gauge) },
-		"⣀⣀⣀⣀⣀⣸": func(c Canvas) { c.Area([]float64{1, 1, 1, 100}, l.Gauge) },
+		"····⣀⣸": func(c Canvas) { c.Area([]float64{1, 1, 1, 100}, l.Gauge) },
 		"█▄ ▁  ": func(c Canvas) { c.Histogram([]int{4000, 1000, 0, 1}, func(int) Ramp { return l.Gauge }) },
 	} {
 		var screen Screen

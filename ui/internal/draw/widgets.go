@@ -138,7 +138,7 @@ func (c Canvas) Area(values []float64, ramp Ramp) {
 	for x := range c.W {
 		left, right := height(2*x), height(2*x+1)
 		if left+right == 0 {
-			c.Set(x, c.H-1, '⣀', c.Look.Faint)
+			c.Set(x, c.H-1, '·', c.Look.Faint)
 		}
 		for row := 0; 4*row < max(left, right); row++ {
 			filled := func(height int) int { return min(max(height-4*row, 0), 4) }
