@@ -217,7 +217,7 @@ func (a *app) advice(view engine.CaseView) []draw.Span {
 	case advice.Winner == engine.WinnerGPU:
 		return verdict(l.Good, "Use the "+gpu, ": %s faster, transfers included", units.Times(advice.Speedup()))
 	case advice.GPUResidentMS != nil && *advice.GPUResidentMS < *advice.CPUMS:
-		return verdict(l.Good, "Use the CPU", ": %s faster, unless the data stays on the %s", units.Times(advice.Speedup()), gpu)
+		return verdict(l.Good, "Use the CPU", ": %s faster, because of transfers", units.Times(advice.Speedup()))
 	}
 	return verdict(l.Good, "Use the CPU", ": %s faster than the %s", units.Times(advice.Speedup()), gpu)
 }

@@ -72,7 +72,7 @@ func (a *app) drawOp(row draw.Canvas, view engine.CaseView, backend string, name
 	case r.Status == engine.Pending:
 		row.PrintRight(row.W, 0, l.Muted.Of("…"))
 	case r.Status == engine.Unsupported:
-		row.PrintRight(row.W, 0, l.Warning.Of("refused"))
+		row.PrintRight(row.W, 0, l.Muted.Of("n/a"))
 	default:
 		row.PrintRight(row.W, 0, whyNoTime(l, r).Style.Of(string(r.Status)))
 	}

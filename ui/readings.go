@@ -122,8 +122,10 @@ func whyNoTime(l *draw.Look, r engine.Reading) draw.Span {
 		return l.Bad.Of(fmt.Sprintf("✗ %s: %s", r.Status, reason))
 	case engine.Skipped:
 		return l.Warning.Of(reason + "; enter runs it")
-	case engine.Parked, engine.Unsupported:
+	case engine.Parked:
 		return l.Warning.Of(reason)
+	case engine.Unsupported:
+		return l.Muted.Of(reason)
 	}
 	return l.Muted.Of(r.Stage + "…")
 }

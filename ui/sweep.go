@@ -140,10 +140,6 @@ func (v *sweepView) drawPlot(a *app, c draw.Canvas, curves []curve, alone bool) 
 	for _, size := range sizes {
 		plot.Tick(sizeOf(size), units.Shape(size))
 	}
-	// The table names the curves too, so a low plot can do without.
-	if alone || plot.H >= 2*len(curves)+4 {
-		a.drawSweepLegend(plot.Canvas, curves)
-	}
 	a.drawCrossover(plot)
 	for _, curve := range slices.Backward(curves) {
 		resident, transfers := curve.points(sizes)
@@ -156,6 +152,10 @@ func (v *sweepView) drawPlot(a *app, c draw.Canvas, curves []curve, alone bool) 
 			column, row := plot.Cell(point)
 			plot.Print(column, row, a.marker(curve.backend))
 		}
+	}
+	// The table names the curves too, so a low plot can do without.
+	if alone || plot.H >= 2*len(curves)+4 {
+		a.drawSweepLegend(plot.Canvas, curves)
 	}
 }
 

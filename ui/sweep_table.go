@@ -41,7 +41,7 @@ func sweepCell(l *draw.Look, curves []curve, row, size int) draw.Span {
 	r := curves[row].results[size]
 	if r.Latency == nil {
 		if r.Status == engine.Unsupported {
-			return l.Muted.Of("refused")
+			return l.Muted.Of("n/a")
 		}
 		return whyNoTime(l, engine.Reading{Result: r}).Style.Of(string(r.Status))
 	}
