@@ -68,6 +68,8 @@ type app struct {
 	frozenAt   time.Time
 	// backend is the name of the back end that the user chose to look at.
 	backend string
+	// arrivals lists the back ends as they appeared, so that a newcomer changes no other's colour.
+	arrivals []string
 	// timeUnits holds the unit in which each reading was last written.
 	timeUnits map[string]units.Unit
 	baseline  *baseline

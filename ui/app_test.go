@@ -127,10 +127,10 @@ func TestChangesWithinTheDriftAreMarked(t *testing.T) {
 	now := &r.fake.snap.Cases[0].Readings[0]
 	now.Latency.P50MS, now.Latency.P95MS, now.Latency.P99MS, now.TurnP50sMS = 1.02, 1.5, 6, []float64{0.9, 0.95, 1, 1.05, 1.1}
 	r.wait(0)
-	r.expect("≈+2.0%", "▼-25%", "▲+100%", "baseline p50")
+	r.expect("≈+2.0%", " -25%", " +100%", "baseline p50")
 	now.Cold = true
 	r.wait(0)
-	r.expect("not comparable", "!▲+100%", "!baseline p50")
+	r.expect("not comparable", "!+100%", "!baseline p50")
 }
 
 func TestFreezingHoldsTheDisplayAlone(t *testing.T) {

@@ -71,9 +71,9 @@ func (b *baseline) changes(l *draw.Look, r engine.Result) (spans [3]draw.Span) {
 		case math.Abs(change) <= drift:
 			spans[i] = l.Muted.Of("≈" + units.Change(change))
 		case change < 0:
-			spans[i] = l.Good.Of("▼" + units.Change(change))
+			spans[i] = l.Good.Of(units.Change(change))
 		default:
-			spans[i] = l.Bad.Of("▲" + units.Change(change))
+			spans[i] = l.Bad.Of(units.Change(change))
 		}
 	}
 	return spans

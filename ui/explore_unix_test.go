@@ -39,7 +39,7 @@ func TestExploringWithoutRestarting(t *testing.T) {
 		{"x", "!matmul"},
 		{"o", `off +cpu`},
 		{" " + escape, percentilesOf("cpu"), percentilesOf("go"), "!space switch"},
-		{"b", "Baseline pinned", `[≈▲▼]`},
+		{"b", "Baseline pinned", `go .*[+-][\d.]+%`},
 		{"c", "COLD", "not comparable"},
 		{"cb", "!COLD", "!baseline pinned"},
 		{"l-", "· log"},
@@ -82,7 +82,7 @@ func TestASavedRunComesBackAsTheBaseline(t *testing.T) {
 		t.Errorf("saved %q, %s with %d samples", run.Label, r.Case(), len(r.SamplesMS))
 	}
 	term := ptytest.Start(t, roomy, binary(t), "--baseline", path, "--backend", "go")
-	term.Await("relu 10000", "baseline p50", `go .*[≈▲▼].*[≈▲▼].*[≈▲▼]`)
+	term.Await("relu 10000", "baseline p50", `go (.*\d[%×]){3}`)
 }
 
 func TestFlagsWinOverTheConfigFile(t *testing.T) {

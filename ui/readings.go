@@ -40,13 +40,20 @@ func (a *app) reading() (engine.Reading, bool) {
 	return view.Readings[0], true
 }
 
-// backendView returns a back end, and its place in the list, which picks its colour and its marker.
+// backendView returns a back end, and its place in the order of arrival, which picks its colour and its marker.
 func (a *app) backendView(name string) (engine.BackendView, int) {
 	i := slices.IndexFunc(a.snap.Backends, func(b engine.BackendView) bool { return b.Name == name })
 	if i < 0 {
 		return engine.BackendView{Name: name}, 0
 	}
-	return a.snap.Backends[i], i
+	if !slices.Contains(a.arrivals, name) {
+		for _, b := range a.snap.Backends {
+			if !slices.Contains(a.arrivals, b.Name) {
+				a.arrivals = append(a.arrivals, b.Name)
+			}
+		}
+	}
+	return a.snap.Backends[i], slices.Index(a.arrivals, name)
 }
 
 func (a *app) backendStyle(name string) draw.Style {
