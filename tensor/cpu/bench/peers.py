@@ -94,6 +94,16 @@ def race(binary: Path, case: str, threads: int, rounds: int) -> Race:
     return Race(result, times["ours"], rival, times[rival])
 
 
+def measure_roof(program: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Returns the device, and the best of several roofs: on a shared machine one second may be a slow one."""
+    runs = [read_json(program) for _ in range(5)]
+    levels = zip(*(run["roof"]["levels"] for run in runs), strict=True)
+    return runs[0]["device"], {
+        "gflops": max(run["roof"]["gflops"] for run in runs),
+        "levels": [max(same, key=lambda level: level["gb_per_sec"]) for same in levels],
+    }
+
+
 def share_of_roof(r: Race, roof: dict[str, Any]) -> str:
     """Judges the case as the dashboard does: by the FMA peak, or by the nearest memory that holds it."""
     mean, rates = r.result["latency"]["mean_ms"] / 1e3, r.result["throughput"]
@@ -121,8 +131,7 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["go", "build", "-o", folder, ".", "./tensor/cpu/bench/roof"], cwd=ROOT, check=True)
-        machine = read_json(Path(folder, "roof"))
-        device, roof = machine["device"], machine["roof"]
+        device, roof = measure_roof(Path(folder, "roof"))
         bandwidths = ", ".join(f"{level['name']} {level['gb_per_sec']:.0f}" for level in roof["levels"])
         print(f"{device['name']}, {device['threads']} threads, {device['detail']}. {libraries.VERSIONS}.")
         print(f"The roof: {roof['gflops']:.0f} GFLOPS; in GB/s, {bandwidths}.\n")
