@@ -83,6 +83,17 @@ func Scan(text string) *Unit {
 	return u
 }
 
+// Count returns about how many tokens [Scan] would keep, and itself keeps none.
+func Count(text string) (tokens int) {
+	for at := 0; at < len(text); at++ {
+		if text[at] > ' ' {
+			_, length := next(text[at:])
+			at, tokens = at+length-1, tokens+1
+		}
+	}
+	return tokens
+}
+
 // Tokens returns the code of a fragment, such as an expression.
 func Tokens(fragment string) []Token {
 	// The leading token keeps a # from reading as a preprocessor line.

@@ -24,10 +24,12 @@ import (
 const (
 	maxFiles = 4096
 	maxBytes = 16 << 20
+	// A token takes far more memory than its text.
+	maxTokens = 1_000_000
 )
 
 // ErrTooLarge says that a file's headers are past the limits.
-var ErrTooLarge = fmt.Errorf("the file and its headers are over the limit of %d files or %s; give a large library's folder to -I as an absolute path", maxFiles, text.Bytes(maxBytes))
+var ErrTooLarge = fmt.Errorf("the file and its headers are over the limit of %d files, %s or %d tokens; give a large library's folder to -I as an absolute path", maxFiles, text.Bytes(maxBytes), maxTokens)
 
 // File is one file of a tree.
 type File struct {
@@ -55,8 +57,8 @@ type Tree struct {
 	Borrowed []string
 
 	// tried holds every path that was looked at: nil for one that could not be read.
-	tried map[string]*File
-	bytes int
+	tried         map[string]*File
+	bytes, tokens int
 }
 
 // NewTree returns an empty tree.
@@ -86,7 +88,8 @@ func (t *Tree) read(ctx context.Context, origin Origin, path string) (*File, err
 	if err != nil {
 		return nil, err
 	}
-	if t.bytes += len(content); t.bytes > maxBytes || len(t.Files) == maxFiles {
+	t.bytes, t.tokens = t.bytes+len(content), t.tokens+csource.Count(content)
+	if t.bytes > maxBytes || t.tokens > maxTokens || len(t.Files) == maxFiles {
 		return nil, ErrTooLarge
 	}
 	name, err := filepath.Rel(t.Dir, path)
