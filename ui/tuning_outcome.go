@@ -70,7 +70,9 @@ func verdictOutcome(l *draw.Look, race tuning.Race) outcome {
 	// Where the word gives no direction, the sign of the change in time does.
 	if race.Verdict != engine.VerdictFaster && race.Verdict != engine.VerdictSlower {
 		o.figure, o.unit, o.brief = fmt.Sprintf("%+.0f", 100*(race.Ratio-1)), "%", o.word
-		if factor < 1.1 {
+		if factor < 1.0005 {
+			o.figure = "0.0"
+		} else if factor < 1.1 {
 			o.figure = fmt.Sprintf("%+.1f", 100*(race.Ratio-1))
 		}
 	}
@@ -79,7 +81,7 @@ func verdictOutcome(l *draw.Look, race tuning.Race) outcome {
 
 // ratioFigure has three decimals near 1, where they matter.
 func ratioFigure(ratio float64) string {
-	if ratio > 0.1 && ratio < 2 {
+	if ratio > 0.1 && ratio < 10 {
 		return strconv.FormatFloat(ratio, 'f', 3, 64)
 	}
 	return units.Number(ratio)

@@ -192,7 +192,7 @@ func (s tuningScene) drawVersion(row draw.Canvas, version tuning.Version, slowes
 	if version.Pinned {
 		row.Set(1, 0, '◆', l.Accent)
 	}
-	x := 2 + units.TimeWidth
+	x := 3 + units.TimeWidth
 	if race.NewMS > 0 {
 		row.PrintRight(x, 0, l.Text.Of(units.Time(race.NewMS)))
 	}

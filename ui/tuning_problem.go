@@ -36,6 +36,9 @@ func (s tuningScene) problemLines(width int) (lines []draw.Span) {
 
 func (s tuningScene) drawProblem(p panel, c draw.Canvas) {
 	l, lines := c.Look, s.problemLines(c.W)
+	if c.H-len(lines) > 6 {
+		_, c = c.SplitY(1)
+	}
 	// The letters shrink before the words are cut.
 	head := c.Sub(0, 0, c.W, max(c.H-len(lines)-1, min(c.H-len(lines), 3), 1))
 	width, rows := drawOutcome(head, s.outcome, c.W)

@@ -33,7 +33,7 @@ func (s tuningScene) verdictRows(width, usual int) int {
 	}
 	letters := 3
 	if usual >= 9 {
-		letters = 6
+		letters = 7
 	}
 	return 2 + letters + len(s.problemLines(width-4))
 }
@@ -107,7 +107,7 @@ func (s tuningScene) drawStanding(c draw.Canvas) {
 	}
 	head, line := c.SplitY(max(c.H-1, 1))
 	s.drawNumberLine(line)
-	if head.H >= 7 {
+	if head.H >= 6 {
 		head = head.Sub(0, 1, head.W, head.H)
 	}
 	room := head.W
@@ -149,6 +149,8 @@ func (s tuningScene) facts() (facts [][]draw.Span) {
 		say(l.Text.Of("Save a change to race it."))
 	case version.State == tuning.Superseded:
 		say(l.Muted.Of("Saved over before its verdict."))
+	case s.a.live.Paused:
+		say(l.Warning.Of("Paused: space goes on."))
 	default:
 		say(l.Muted.Of("saved " + units.Clock(s.a.now().Sub(version.Saved)) + " ago"))
 	}

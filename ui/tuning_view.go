@@ -201,7 +201,7 @@ func (s tuningScene) rows(width, height int) (verdict, middle int) {
 	case height >= 42:
 		verdict, middle = 11, height/3+1
 	case height >= 30:
-		verdict, middle = 9, 10
+		verdict, middle = 10, 10
 	case height >= 19:
 		verdict, middle = 7, 7
 	default:

@@ -8,7 +8,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 )
 
-const diffContext = 3
+const diffContext = 6
 
 // LineKind says what a line of a diff is.
 type LineKind int

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tensortop/tensortop/engine"
@@ -234,7 +235,9 @@ func (r *race) failure(err error) engine.Comparison {
 	if blamesOld(err) {
 		culprit = r.old
 	}
-	c.Verdict, c.Error = verdictOf(err), culprit.name+": "+err.Error()
+	if c.Verdict, c.Error = verdictOf(err), err.Error(); !strings.HasPrefix(c.Error, culprit.name) {
+		c.Error = culprit.name + ": " + c.Error
+	}
 	return c
 }
 

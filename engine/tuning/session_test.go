@@ -194,7 +194,7 @@ func TestDiffNumbersTheNewLines(t *testing.T) {
 	for _, line := range diff(numbered(1, 20), "a\r\nb\r\n"+numbered(2, 19)+"c") {
 		got = append(got, fmt.Sprintf("%d%c%s", line.Number, " +-:"[line.Kind], line.Text))
 	}
-	if want := "0-1,1+a,2+b,3 2,4 3,5 4,0:,18 17,19 18,20 19,0-20,21+c"; strings.Join(got, ",") != want {
+	if want := "0-1,1+a,2+b,3 2,4 3,5 4,6 5,7 6,8 7,0:,15 14,16 15,17 16,18 17,19 18,20 19,0-20,21+c"; strings.Join(got, ",") != want {
 		t.Errorf("got %s\nwant %s", strings.Join(got, ","), want)
 	}
 }

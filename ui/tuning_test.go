@@ -1,0 +1,151 @@
+package ui
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/internal/backendtest"
+)
+
+type fakeSession struct {
+	versions []tuning.Version
+	pins     []int
+}
+
+func (f *fakeSession) Versions() []tuning.Version       { return slices.Clone(f.versions) }
+func (*fakeSession) Threshold() float64                 { return 0.01 }
+func (*fakeSession) IsDemo() bool                       { return false }
+func (*fakeSession) Advance() (string, bool)            { return "", false }
+func (*fakeSession) Panicked() <-chan any               { return nil }
+func (*fakeSession) WriteBest(int) (int, string, error) { return 2, "mm.v2.c", nil }
+
+func (f *fakeSession) Pin(number int) error {
+	for i := range f.versions {
+		f.versions[i].Pinned = f.versions[i].Number == number
+	}
+	f.pins = append(f.pins, number)
+	return nil
+}
+
+func (*fakeSession) Diff(number int) []tuning.Line {
+	return []tuning.Line{
+		{Kind: tuning.Removed, Text: "\tfloat before = 1; // \x1b[2J 处理器"},
+		{Kind: tuning.Added, Number: 1, Text: fmt.Sprintf("\tfloat edit%d = 2;%s", number, strings.Repeat(" /* long */", 30))},
+		{Kind: tuning.Gap}, {Kind: tuning.Heading, Text: "tile.h"}, {Kind: tuning.Kept, Number: 120, Text: "#define TILE 8"},
+	}
+}
+
+// The file takes the name of a fake back end, which then stands for its running version.
+const watchedFile = "cpu"
+
+func racedVersion(verdict engine.Verdict, ratio float64, tail engine.Tail) tuning.Version {
+	c := backendtest.Case("matmul:256")
+	return tuning.Version{State: tuning.Raced, Relative: 1, Against: 1, Registers: 40, SpillBytes: 16, Answered: time.Second, Races: []tuning.Race{{
+		Of: c, Spread: tuning.Spread{FromMS: 0.1, ToMS: 9, Old: []int32{0, 5, 1}, New: []int32{4, 2, 0}},
+		Trace: []tuning.Interval{{Pairs: 11, Low: ratio / 2, Ratio: ratio, High: 2 * ratio}, {Pairs: 900, Low: ratio, Ratio: ratio, High: ratio}},
+		Comparison: engine.Comparison{
+			Case: c.String(), Backend: "cpu", Verdict: verdict, Tail: tail, OldMS: 2, NewMS: 2 * max(ratio, 0.001), OldP99MS: 3, NewP99MS: 8,
+			Ratio: ratio, Low: 0.99 * ratio, High: 1.01 * ratio, Pairs: 900, Seconds: 1,
+		},
+	}}}
+}
+
+// everyOutcome has a version in each state, with what its screen must say.
+func everyOutcome() (versions []tuning.Version, says [][]string) {
+	add := func(v tuning.Version, phrases ...string) {
+		v.Number, v.File, v.Running = len(versions)+1, watchedFile, len(versions) == 1
+		versions, says = append(versions, v), append(says, phrases)
+	}
+	add(racedVersion(engine.VerdictIncomparable, 0, ""), "baseline", "Save a change")
+	add(racedVersion(engine.VerdictFaster, 0.25, ""), "4.00× faster", "0.247 to 0.253", "of roof", "40 registers", "16 B spilled")
+	add(racedVersion(engine.VerdictSlower, 1.02, ""), "2.0% slower", "900 pairs")
+	add(racedVersion(engine.VerdictSame, 1, engine.TailWorse), "WORSE TAIL", "p99 3.00 ms → 8.00 ms")
+	add(racedVersion(engine.VerdictUnsure, 0.9, ""), "? unsure")
+	add(tuning.Version{State: tuning.Unbuilt, Problem: "mm.c:4:1: error: \x1b[2J\n    4 | flaot\n      | ^~~~~\n" + strings.Repeat("a note\n", 80) + "the end"}, "mm.c:4:1: error:", "more")
+	add(tuning.Version{State: tuning.Wrong, Problem: "last column never written"}, "last column never written", "v2 running")
+	add(tuning.Version{State: tuning.Crashed, Problem: "segmentation fault"}, "✗ crashed")
+	add(tuning.Version{State: tuning.Hung, Problem: "an endless loop?"}, "✗ hung")
+	add(tuning.Version{State: tuning.Refused, Problem: "requires m % 8 == 0"}, "cannot run")
+	add(tuning.Version{State: tuning.Superseded}, "saved over")
+	add(tuning.Version{State: tuning.Checking}, "checking…")
+	add(tuning.Version{State: tuning.Building}, "building…")
+	return versions, says
+}
+
+func watchingRig(t *testing.T, versions []tuning.Version, options Options) (*rig, *fakeSession) {
+	r, s := newRig(t, 6, 80, 24, options), &fakeSession{versions: versions}
+	r.views[tuningTab].(*tuningView).session = s
+	r.press("4")
+	return r, s
+}
+
+func TestTuningShowsEveryOutcomeAtAnySize(t *testing.T) {
+	versions, says := everyOutcome()
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, ascii := range []bool{false, true} {
+		r, _ := watchingRig(t, versions, Options{ASCII: ascii})
+		for i := range slices.Backward(versions) {
+			for _, size := range [][2]int{{80, 24}, {120, 36}, {200, 50}} {
+				if r.Update(tea.WindowSizeMsg{Width: size[0], Height: size[1]}); !ascii {
+					r.expect(append(says[i], fmt.Sprint("edit", i+1))...)
+				}
+			}
+			for _, size := range [][2]int{{73, 41}, {60, 15}, {40, 10}} {
+				r.Update(tea.WindowSizeMsg{Width: size[0], Height: size[1]})
+				r.expect("p50", "p95", "p99")
+			}
+			for range map[bool]int{false: 30, true: 3}[testing.Short()] {
+				r.Update(tea.WindowSizeMsg{Width: random.IntN(random.IntN(250) + 1), Height: random.IntN(random.IntN(70) + 1)})
+				r.expectExactFit()
+			}
+			r.press("down")
+		}
+	}
+}
+
+func TestTheBannerHasEveryLetter(t *testing.T) {
+	versions, _ := everyOutcome()
+	look := newRig(t, 0, 0, 0, Options{}).look
+	for _, v := range append(versions, tuning.Version{State: tuning.Racing}) {
+		o := outcomeOf(look, v, append(v.Races, tuning.Race{})[0])
+		for _, char := range o.word + o.figure {
+			if rows := strings.Fields(bannerFont[char]); len(rows) != bannerPixels {
+				t.Errorf("%q of %q has %d rows", char, o.word, len(rows))
+			}
+		}
+	}
+}
+
+func TestTuningKeys(t *testing.T) {
+	versions, _ := everyOutcome()
+	r, s := watchingRig(t, versions[:6], Options{})
+	r.expect("!the end")
+	r.press(strings.Repeat("d", 40))
+	r.expect("the end")
+
+	r.press("down", "down", "p")
+	r.wait(time.Minute)
+	r.expect("pinned v4", "unpin")
+	if r.press("p"); !slices.Equal(s.pins, []int{4, 0}) {
+		t.Errorf("pinned %v", s.pins)
+	}
+	_, write := r.Update(tea.KeyPressMsg{Code: 'w', Text: "w"})
+	r.Update(write())
+	r.expect("Wrote v2, the best, to mm.v2.c")
+
+	// A save is heard of in any view, and takes the selection.
+	r.press("1")
+	s.versions = versions[:7]
+	r.wait(time.Second)
+	r.expect("v7: wrong")
+	r.press("4")
+	r.expect("last column never written")
+}
