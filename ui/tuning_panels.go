@@ -145,7 +145,9 @@ func (s tuningScene) drawVersions(p panel) {
 	slowest, names := 0.0, 0
 	files := s.severalFiles()
 	for _, version := range s.versions {
-		slowest = max(slowest, raceOn(s.a, version).NewMS)
+		if race := raceOn(s.a, version); race.Case == s.scale() {
+			slowest = max(slowest, race.NewMS)
+		}
 		if version.Best && (version.File == s.version.File || box.Note == nil) {
 			box.Note = []draw.Span{l.Warning.Of("★"), l.Muted.Of(" best " + versionLabel(version.Number))}
 		}
@@ -160,7 +162,7 @@ func (s tuningScene) drawVersions(p panel) {
 	shown := slices.Clone(s.versions[max(count-first-c.H, 0) : count-first])
 	slices.Reverse(shown)
 	label := func(number int) string {
-		if files && c.W >= 44 {
+		if files && c.W >= 40 {
 			return s.nameOf(number)
 		}
 		return versionLabel(number)
@@ -182,6 +184,9 @@ func (s tuningScene) drawVersions(p panel) {
 	}
 }
 
+// scale is the case whose times the list's bars show.
+func (s tuningScene) scale() string { return cmp.Or(s.race.Case, raceOn(s.a, s.running).Case) }
+
 func (s tuningScene) drawVersion(row draw.Canvas, version tuning.Version, slowest float64) {
 	const outcomeWidth, clockWidth = 17, 9
 	l, race := row.Look, raceOn(s.a, version)
@@ -201,7 +206,7 @@ func (s tuningScene) drawVersion(row draw.Canvas, version tuning.Version, slowes
 		row.W -= clockWidth
 	}
 	if bar := row.Sub(x+1, 0, row.W-x-outcomeWidth-1, 1); bar.W >= 5 {
-		if x += bar.W + 1; race.NewMS > 0 {
+		if x += bar.W + 1; race.NewMS > 0 && race.Case == s.scale() {
 			bar.Gauge(race.NewMS/slowest, l.Glow(o.style))
 		}
 	}

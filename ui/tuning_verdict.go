@@ -26,8 +26,8 @@ const (
 func (s tuningScene) verdictRows(width, usual int) int {
 	if s.version.Problem == "" {
 		spare := 1
-		if usual >= 11 {
-			spare = 2
+		if usual == 10 {
+			spare = 0 // the large letters and the space around them take it all
 		}
 		return usual + max(min(len(s.remarks()), mostRemarks)-spare, 0)
 	}
@@ -160,7 +160,10 @@ func (s tuningScene) facts() (facts [][]draw.Span) {
 	if s.version.Relative > 0 && race.Ratio > 0 && math.Abs(math.Log(version.Relative/race.Ratio)) > 0.02 {
 		say(l.Muted.Of(overall(version.Relative)))
 	}
-	if version.Answered > 0 {
+	// A device's compiler runs in the worker, and is not timed apart.
+	if version.Answered > 0 && race.Device.Kind != tensor.CPU {
+		say(l.Muted.Of("verdict " + briefly(version.Answered) + " after saving"))
+	} else if version.Answered > 0 {
 		say(l.Muted.Of(fmt.Sprintf("built %s, verdict %s", briefly(version.BuildTime), briefly(version.Answered))))
 	}
 	return facts

@@ -180,7 +180,11 @@ func (v *tuningView) draw(a *app, c draw.Canvas) {
 	middle, bottom := rest.SplitY(middleRows)
 	s.drawVerdict(v.panel(top, 0))
 	s.drawMiddle(middle)
-	list, diff := bottom.SplitX(min(max(c.W*3/8, 36), 72))
+	narrowest := 36
+	if v.severalFiles() {
+		narrowest = 44
+	}
+	list, diff := bottom.SplitX(min(max(c.W*3/8, narrowest), 72))
 	if diff.W < 30 {
 		list, diff = bottom.SplitX(c.W)
 	}

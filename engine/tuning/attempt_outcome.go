@@ -60,7 +60,8 @@ func (a *attempt) promote() {
 			return
 		}
 		// Counting what may be no change as exactly 1 keeps noise from adding up along the chain.
-		if c := r.comparison(); c.Ratio > 0 && c.Verdict != engine.VerdictSame && (c.Low > 1 || c.High < 1) {
+		c := r.comparison()
+		if gain := c.High < 1 && !c.Regression(); c.Ratio > 0 && c.Verdict != engine.VerdictSame && (c.Low > 1 || gain) {
 			ratio *= math.Pow(c.Ratio, 1/float64(len(a.races)))
 		}
 	}

@@ -94,8 +94,9 @@ type race struct {
 	samples   paired.Samples
 	judgement paired.Judgement
 	trace     []Interval
-	// found lists the small changes of earlier heats.
+	// found lists the small changes of earlier heats, and earlier is the last one's judgement.
 	found    []paired.Change
+	earlier  paired.Judgement
 	sampling time.Duration
 }
 
@@ -121,7 +122,7 @@ func (r *race) begin(ctx context.Context) (err error) {
 // step takes one turn.
 func (r *race) step(ctx context.Context) error {
 	if r.unconfirmed() {
-		r.found = append(r.found, r.judgement.Median)
+		r.found, r.earlier = append(r.found, r.judgement.Median), r.judgement
 		if err := r.track.Verify(ctx); err != nil {
 			return err
 		}
@@ -143,6 +144,10 @@ func (r *race) judge() {
 	// Between two builds of the same code, a small change can only be placement.
 	if j.Low > 0 && j.Low < smallChange && j.High > 1/smallChange && r.new.sameCode(r.old) {
 		j.Median = paired.Same
+	}
+	// A stutter that was seen stands until this heat has had the same chance to see it.
+	if j.Tail == paired.Unsure && j.Pairs < r.earlier.Pairs {
+		j.Tail = r.earlier.Tail
 	}
 	if n := len(r.trace); j.Low > 0 && (n == 0 || float64(j.Pairs) >= traceStep*float64(r.trace[n-1].Pairs)) {
 		r.trace = append(r.trace, Interval{j.Pairs, j.Low, j.Ratio, j.High})

@@ -45,14 +45,17 @@ func comparisonsText(comparisons []engine.Comparison, style Style) string {
 	for _, f := range comparisonFacts(comparisons) {
 		out.WriteString(style.Paragraph(Normal, f.name+gap, text.Plain(f.value)))
 	}
-	t := comparisonTable(false)
+	t, names := comparisonTable(false), 0
+	for _, c := range comparisons {
+		names = max(names, len(Labelled(c.Backend, c.Device.Kind)))
+	}
 	for i, c := range comparisons {
 		if i == 0 || c.Case != comparisons[i-1].Case {
 			t.Note(Strong, "", text.Plain(c.Case))
 		}
 		name := gap + Labelled(c.Backend, c.Device.Kind)
 		if c.Ratio == 0 {
-			t.Note(verdictTone(c), name+gap+string(c.Verdict)+gap, c.Error)
+			t.Note(verdictTone(c), fmt.Sprintf("%-*s", len(gap)+min(names, longestName), name)+gap+string(c.Verdict)+gap, c.Error)
 		} else {
 			t.Row(verdictTone(c), append([]string{name}, comparisonCells(c)...)...)
 		}
