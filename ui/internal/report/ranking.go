@@ -32,7 +32,7 @@ func Ranking(w io.Writer, r tuning.Ranking, format Format, style Style) error {
 	if r.Device.Name != "" {
 		say(Normal, "on    ", text.Plain(describeDevice(r.Device)))
 	}
-	if t := rankingTable(r); format == Markdown {
+	if t := rankingTable(r, format); format == Markdown {
 		out.WriteString("\n" + t.Markdown() + "\n")
 	} else {
 		out.WriteString("\n" + t.Text(style) + "\n")
@@ -63,7 +63,7 @@ func bestWords(r tuning.Ranking) string {
 	return "Best: " + r.Best.String()
 }
 
-func rankingTable(r tuning.Ranking) *Table {
+func rankingTable(r tuning.Ranking, format Format) *Table {
 	t := &Table{Columns: []Column{
 		{Title: "rank", Right: true}, {Title: "values"}, {Title: "p50", Right: true}, {Title: "vs first", Right: true},
 		{Title: "samples", Right: true, Spare: 1}, {Title: "note", Wrap: true},
@@ -75,8 +75,12 @@ func rankingTable(r tuning.Ranking) *Table {
 			notes = append(notes, "default")
 		}
 		if !c.Status.Measured() {
-			notes = append(notes, verdict(engine.Result{Status: c.Status, Error: gist(c.Error)}))
-			t.Row(statusTone(c.Status), "-", values, "", "", "", strings.Join(notes, "; "))
+			why := strings.Join(append(notes, verdict(engine.Result{Status: c.Status, Error: gist(c.Error)})), "; ")
+			if format == Markdown {
+				t.Row(Normal, "-", values, "", "", "", why)
+			} else {
+				t.Note(statusTone(c.Status), "   -"+gap, text.Plain(values+gap+why))
+			}
 			continue
 		}
 		tone := Normal
