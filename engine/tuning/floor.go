@@ -12,7 +12,7 @@ const (
 	// to end. It then goes on beside it, which pairs can bear.
 	firstWait, laterWait = 100 * time.Millisecond, 5 * time.Second
 	// longestHold keeps a slow or endless kernel from stopping the dashboard.
-	longestHold = 300 * time.Millisecond
+	longestHold = 400 * time.Millisecond
 	// lookAgain spaces the looks at a monitor that is paused, or still searching.
 	lookAgain = 100 * time.Millisecond
 )

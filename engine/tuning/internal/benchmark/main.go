@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/tensortop/tensortop/engine"
-	"github.com/tensortop/tensortop/engine/internal/stats"
 	"github.com/tensortop/tensortop/engine/tuning"
 )
 
@@ -44,7 +43,7 @@ func main() {
 	flag.IntVar(&b.n, "n", 100, "comparisons, or saves, in each cell")
 	flag.IntVar(&b.reloads, "reloads", 1000, "saves in the row on leaks")
 	flag.DurationVar(&b.options.Config.MinTime, "time", time.Second, "sampling in each comparison")
-	only := flag.String("only", "unchanged,more,stutter,save,tune,leaks", "the rows to measure")
+	only := flag.String("only", "unchanged,more,stutter,save,resave,tune,leaks", "the rows to measure")
 	flag.Parse()
 	b.options.Config.MaxTime = b.options.Config.MinTime
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -63,7 +62,8 @@ func (b *bench) trials() []trial {
 		{name: "unchanged", title: "Unchanged code called a change", target: "at most 1 in 100", run: b.counting(plainRows, changed)},
 		{name: "more", title: "2% more work called slower", target: "95 in 100", run: b.counting(moreRows, func(c engine.Comparison) bool { return c.Verdict == engine.VerdictSlower })},
 		{name: "stutter", title: "One call in 20 four times as long, flagged", target: "95 in 100", run: b.counting(stutterRows, func(c engine.Comparison) bool { return c.Tail == engine.TailWorse })},
-		{name: "save", title: "Save to first verdict, less the compile", target: "0.5 s", run: b.saves},
+		{name: "save", title: "Save to first verdict, less the compile: a 10% change", target: "0.5 s", run: b.saving(work{55, 55})},
+		{name: "resave", title: "The same with no change, which takes the most pairs", target: "0.5 s", run: b.saving(plainRows)},
 		{name: "tune", title: "`tune` on 64 combinations, less the compile", target: "10 s", run: b.tune, idleOnly: true},
 		{name: "leaks", title: "Growth over the second half of the reloads", target: "none", run: b.leaks, idleOnly: true},
 	}
@@ -138,87 +138,6 @@ func (b *bench) counting(rows work, counts func(engine.Comparison) bool) func(co
 		}
 		return fmt.Sprintf("%d in %d", hits, b.n), nil
 	}
-}
-
-// watching saves the kernel that many times, with a monitor running as in the
-// dashboard, and reports each save's wait for its verdict beyond the compile.
-func (b *bench) watching(ctx context.Context, saves int, rest time.Duration, each func(save int, wait time.Duration)) error {
-	path, err := b.write("watched.c", plainRows)
-	if err != nil {
-		return err
-	}
-	options := tuning.DefaultOptions()
-	monitor, err := engine.NewMonitor(nil, options.Config)
-	if err != nil {
-		return err
-	}
-	defer monitor.Close()
-	ctx, stop := context.WithCancel(ctx)
-	verdicts := make(chan tuning.Version)
-	session, err := tuning.Watch([]string{path}, options, tuning.Audience{Monitor: monitor, Verdict: func(v tuning.Version, _ engine.Comparison) {
-		select {
-		case verdicts <- v:
-		case <-ctx.Done():
-		}
-	}})
-	if err != nil {
-		stop()
-		return err
-	}
-	defer session.Close()
-	defer stop()
-	var saved time.Time
-	next := time.After(3 * time.Second) // the back ends beside it start up first
-	for written, answered := 0, 0; answered < saves; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-next:
-			written, saved = written+1, time.Now()
-			if _, err := b.write("watched.c", plainRows); err != nil {
-				return err
-			}
-		case v := <-verdicts:
-			if v.Problem != "" {
-				return errors.New(v.Problem)
-			}
-			if v.Number == written+1 && answered < written {
-				answered, next = written, time.After(rest)
-				each(answered, time.Since(saved)-v.BuildTime)
-			}
-		}
-	}
-	return nil
-}
-
-func (b *bench) saves(ctx context.Context) (string, error) {
-	var waits []float64
-	err := b.watching(ctx, b.n, 300*time.Millisecond, func(_ int, wait time.Duration) { waits = append(waits, wait.Seconds()) })
-	if err != nil {
-		return "", err
-	}
-	slices.Sort(waits)
-	within := len(slices.DeleteFunc(slices.Clone(waits), func(wait float64) bool { return wait > 0.5 }))
-	return fmt.Sprintf("median %.2f s; %d in %d within 0.5 s", stats.Percentile(waits, 0.5), within, b.n), nil
-}
-
-func (b *bench) leaks(ctx context.Context) (string, error) {
-	var heap, files, goroutines []int
-	err := b.watching(ctx, b.reloads, 0, func(save int, _ time.Duration) {
-		if save != b.reloads/2 && save != b.reloads {
-			return
-		}
-		time.Sleep(3 * time.Second) // the race ends, and what it held is freed
-		runtime.GC()
-		var memory runtime.MemStats
-		runtime.ReadMemStats(&memory)
-		entries, _ := filepath.Glob(filepath.Join(b.folder, "*")) // the pattern is well formed
-		heap, files, goroutines = append(heap, int(memory.HeapAlloc>>10)), append(files, len(entries)), append(goroutines, runtime.NumGoroutine())
-	})
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%+d KiB of heap, %+d temporary files, %+d goroutines, in %d reloads", heap[1]-heap[0], files[1]-files[0], goroutines[1]-goroutines[0], b.reloads), nil
 }
 
 func (b *bench) tune(ctx context.Context) (string, error) {
