@@ -94,7 +94,7 @@ func (a *attempt) conclude(ctx context.Context, err error) {
 		a.fail(err)
 		return
 	}
-	if len(a.races) > 0 && a.Session.ctx.Err() == nil {
+	if closing := a.ctx.Err() != nil; len(a.races) > 0 && !closing {
 		a.promote()
 	}
 	switch {

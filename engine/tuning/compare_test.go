@@ -20,7 +20,7 @@ type duel struct {
 	says           string
 }
 
-func (d duel) run(t *testing.T, extension string, options Options) engine.Comparison {
+func (d duel) run(t *testing.T, extension string, options Options) {
 	t.Helper()
 	save(t, "old"+extension, d.old)
 	save(t, "new"+extension, d.new)
@@ -30,7 +30,6 @@ func (d duel) run(t *testing.T, extension string, options Options) engine.Compar
 	if c.Verdict != d.want || !strings.Contains(c.Error+strings.Join(c.Warnings, ""), d.says) || c.Broken() != (c.NewMS == 0) {
 		t.Errorf("%s: got %+v\nwant %s, saying %q", d.name, c, d.want, d.says)
 	}
-	return c
 }
 
 // lateTrouble runs a statement on a call that comes after the checks, among the pairs.

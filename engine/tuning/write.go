@@ -81,7 +81,8 @@ func writeOut(sources []source, number int) (string, error) {
 	})
 	stem := fmt.Sprintf("%s.v%d", strings.TrimSuffix(kernel.path, extension), number)
 	for name, attempt := stem, 2; ; name, attempt = fmt.Sprintf("%s-%d", stem, attempt), attempt+1 {
-		path, err := name+extension, error(nil)
+		var err error
+		path := name + extension
 		if headersChanged {
 			path, err = createTree(name, sources)
 		} else {
