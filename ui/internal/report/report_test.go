@@ -24,7 +24,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-const fixturePath = "../../engine/runs/testdata/format1.json"
+const fixturePath = "../../../engine/runs/testdata/format1.json"
 
 func TestMain(m *testing.M) {
 	time.Local = time.UTC
