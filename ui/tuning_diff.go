@@ -44,8 +44,10 @@ func (s tuningScene) drawDiff(p panel) {
 	gutter := len(strconv.Itoa(widest)) + 1
 	if width := max(c.W-gutter-4, leastCodeWidth); width != s.diff.width {
 		s.diff.rows, s.diff.width = fold(lines, width), width
-		// The lines before the first change are only there for those who scroll back.
-		s.diffScroll = slices.IndexFunc(s.diff.rows, func(row diffRow) bool { return row.Kind == tuning.Added || row.Kind == tuning.Removed }) - c.H/5
+		// Open at the first change, unless what was removed would push all that is new out of view.
+		changed := slices.IndexFunc(s.diff.rows, func(row diffRow) bool { return row.Kind == tuning.Added || row.Kind == tuning.Removed })
+		added := slices.IndexFunc(s.diff.rows, func(row diffRow) bool { return row.Kind == tuning.Added })
+		s.diffScroll = max(changed-c.H/5, added-c.H/2)
 	}
 	drawScrolled(p, c, len(s.diff.rows), &s.diffScroll, func(row draw.Canvas, i int) { s.diff.rows[i].draw(row, gutter) })
 }

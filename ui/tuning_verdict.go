@@ -160,8 +160,8 @@ func (s tuningScene) facts() (facts [][]draw.Span) {
 	if s.version.Relative > 0 && race.Ratio > 0 && math.Abs(math.Log(version.Relative/race.Ratio)) > 0.02 {
 		say(l.Muted.Of(overall(version.Relative)))
 	}
-	// A device's compiler runs in the worker, and is not timed apart.
-	if version.Answered > 0 && race.Device.Kind != tensor.CPU {
+	// A device's compiler runs in the worker, and is not timed apart. The demo has none.
+	if version.Answered > 0 && (race.Device.Kind != tensor.CPU || s.session.IsDemo()) {
 		say(l.Muted.Of("verdict " + briefly(version.Answered) + " after saving"))
 	} else if version.Answered > 0 {
 		say(l.Muted.Of(fmt.Sprintf("built %s, verdict %s", briefly(version.BuildTime), briefly(version.Answered))))

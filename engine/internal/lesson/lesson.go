@@ -4,10 +4,13 @@
 package lesson
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"runtime"
 	"strings"
+
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/tensortop/tensortop/tensor"
 )
@@ -67,7 +70,7 @@ func (s Step) Source() (code, assembly string) {
 
 // Device implements [tensor.Backend].
 func (s Step) Device() tensor.Device {
-	return tensor.Device{Name: "processor", Kind: tensor.CPU, Detail: "Go", Threads: 1}
+	return tensor.Device{Name: cmp.Or(cpuid.CPU.BrandName, runtime.GOARCH), Kind: tensor.CPU, Detail: "Go", Threads: 1}
 }
 
 // Supports implements [tensor.Backend].
