@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"runtime/debug"
 	"strings"
-	"syscall"
 
 	"github.com/charmbracelet/x/term"
 	"github.com/spf13/cobra"
@@ -48,7 +46,9 @@ func (a *app) commands() []*cobra.Command {
 // code. Ending the context interrupts it. The program must have called
 // [engine.ServeWorker].
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: stdout, stderr: stderr}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	a := &app{stdout: stopAtBrokenPipe(stdout, stop), stderr: stopAtBrokenPipe(stderr, stop)}
 	return a.guard(ctx, func() error {
 		root := a.commandTree()
 		root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
@@ -78,14 +78,6 @@ func (a *app) commandTree() *cobra.Command {
 	a.addHelp(root)
 	addCompletion(root)
 	return root
-}
-
-// Interruptible returns a context that ends at Ctrl+C, or when the process is
-// told to stop or loses its terminal. A second signal ends the process at once.
-func Interruptible() context.Context {
-	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, restore)
-	return ctx
 }
 
 // say writes a line of progress or a warning to stderr, as inert text.

@@ -17,6 +17,7 @@ const (
 	exitFailed      = 3
 	exitOwnFault    = 4
 	exitInterrupted = 130
+	exitReaderLeft  = 141 // what a shell reports for SIGPIPE
 )
 
 // exitError carries an exit code. Any other error of a command is bad input.
@@ -65,6 +66,9 @@ func (a *app) conclude(ctx context.Context, err error) int {
 		return exitOK
 	}
 	code := codeOf(err)
+	if errors.Is(context.Cause(ctx), errReaderLeft) && code != exitOwnFault {
+		return exitReaderLeft
+	}
 	if ctx.Err() != nil && code != exitOwnFault {
 		code = exitInterrupted
 	}

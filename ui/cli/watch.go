@@ -4,11 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -63,13 +60,9 @@ When stdout is no terminal, or with --format, it prints a line for each verdict.
 }
 
 func (a *app) watchInLines(ctx context.Context, files []string, options tuning.Options, format report.Format) error {
-	// Left alone, a closed pipe would end the process before it had removed its builds.
-	brokenPipe := make(chan os.Signal, 1)
-	signal.Notify(brokenPipe, syscall.SIGPIPE)
-	defer signal.Stop(brokenPipe)
-
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
+	go stopWhenReaderLeaves(ctx, a.stdout)
 	var said []string
 	session, err := tuning.Watch(files, options, tuning.Audience{Verdict: func(v tuning.Version, c engine.Comparison) {
 		if err := a.printVerdict(c, format); err != nil {
@@ -97,7 +90,7 @@ func (a *app) watchInLines(ctx context.Context, files []string, options tuning.O
 		return ownFault(cause)
 	case <-ctx.Done():
 	}
-	if err := context.Cause(ctx); errors.Is(err, syscall.EPIPE) {
+	if err := context.Cause(ctx); errors.Is(err, errReaderLeft) {
 		return nil
 	} else if _, unwritten := errors.AsType[*exitError](err); unwritten {
 		return err

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+)
+
+const (
+	// echoTime is how long a further signal counts as the same one: timeout(1)
+	// and a closing terminal each send two.
+	echoTime = time.Second
+	// readerCheckEvery paces the look for a reader that has left.
+	readerCheckEvery = 250 * time.Millisecond
+)
+
+var errReaderLeft = errors.New("the reader of the output has left")
+
+// Interruptible returns a context that ends at Ctrl+C, or when the process is
+// told to stop or loses its terminal. Another signal, a second or more later,
+// ends the process at once. A broken pipe becomes an error of the write, so
+// that [Main] can remove its temporary files.
+func Interruptible() context.Context {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, func() { time.AfterFunc(echoTime, restore) })
+	return ctx
+}
+
+// pipe is an output that stops the command when its reader has left.
+type pipe struct {
+	file *os.File
+	stop context.CancelCauseFunc
+}
+
+// stopAtBrokenPipe leaves a terminal as it is, since the dashboard needs the file itself.
+func stopAtBrokenPipe(w io.Writer, stop context.CancelCauseFunc) io.Writer {
+	if file, ok := w.(*os.File); ok && !isTerminal(file) {
+		return pipe{file, stop}
+	}
+	return w
+}
+
+func (p pipe) Write(b []byte) (int, error) {
+	n, err := p.file.Write(b)
+	if errors.Is(err, syscall.EPIPE) {
+		p.stop(errReaderLeft)
+	}
+	return n, err
+}
+
+// stopWhenReaderLeaves is for a command that may never write again, and so never find out.
+func stopWhenReaderLeaves(ctx context.Context, w io.Writer) {
+	p, ok := w.(pipe)
+	for ok && !hasNoReader(p.file) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(readerCheckEvery):
+		}
+	}
+	if ok {
+		p.stop(errReaderLeft)
+	}
+}

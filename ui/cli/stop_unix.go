@@ -1,0 +1,15 @@
+//go:build unix
+
+package cli
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func hasNoReader(f *os.File) bool {
+	polled := []unix.PollFd{{Fd: int32(f.Fd()), Events: unix.POLLOUT}}
+	_, err := unix.Poll(polled, 0)
+	return err == nil && polled[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
+}
