@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,6 +50,10 @@ func (j Job) WithInputs(paths []string) (job Job, notes []string, err error) {
 func (j Job) WithOutput(ctx context.Context, path string, config Config) (Job, error) {
 	if outputs := operandsOf(j.Case, tensor.Out); len(outputs) != 1 {
 		return j, badInput("--output writes one tensor, and %s has %d: %s", j.Case.Op.Name, len(outputs), operandNames(outputs))
+	}
+	// The file is replaced, so a slip such as --output kernel.c must not get that far.
+	if !strings.EqualFold(filepath.Ext(path), ".npy") {
+		return j, badInput("--output writes the result tensor, so %s should end in .npy; for the figures, use --save or --format", path)
 	}
 	crew, err := newCrew(ctx, []Job{j}, config)
 	if err != nil {

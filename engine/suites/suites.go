@@ -204,6 +204,9 @@ func (r *resolver) explain(entry string, asCase error) error {
 	if hasShape && slices.Contains(names, strings.ToLower(name)) {
 		return fmt.Errorf("%s is a suite, and takes no shape; give an op, as in reduce-sum-0:512x512 (tensortop ops lists them)", name)
 	}
+	if !hasShape && filepath.Ext(entry) != "" {
+		return fmt.Errorf("%q is no case, suite or .toml file; a kernel file goes on the command line", text.Clip(entry))
+	}
 	all := slices.Clone(names)
 	for _, op := range tensor.Ops() {
 		all = append(all, op.Name)

@@ -76,6 +76,7 @@ func TestABadSuiteSaysWhy(t *testing.T) {
 		"\ncases = [relu]":                 "line 2",
 		"cases = [“relu”]":                 "straight quotes",
 		"cases = ['rellu']":                "did you mean relu",
+		"cases = ['mm.c']":                 "goes on the command line",
 		"cases = ['reduse']":               "did you mean reduce",
 		"cases = ['reduce:8']":             "takes no shape",
 		"cases = ['bad']":                  "includes itself",

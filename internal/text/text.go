@@ -4,6 +4,7 @@ package text
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -24,12 +25,18 @@ func Suggest(word string, names []string) string {
 		if len(word) >= 3 && strings.Contains(lower, word) {
 			score = min(score, 3)
 		}
+		// Letters out of order, as in "rnu", are one slip too.
+		if slices.Equal(sortedLetters(word), sortedLetters(lower)) {
+			score = min(score, 2)
+		}
 		if best == "" || score < bestScore {
 			best, bestScore = name, score
 		}
 	}
 	return best
 }
+
+func sortedLetters(s string) []rune { return slices.Sorted(slices.Values([]rune(s))) }
 
 // Clip shortens a value that an error message repeats.
 func Clip(s string) string {

@@ -52,6 +52,11 @@ func misplaced(arg string) string {
 	if _, err := tensor.ParseShape(arg); err == nil {
 		return "is a shape; join it to its op with a colon, as in matmul:512"
 	}
+	if _, rest, listed := strings.Cut(arg, ","); listed && !engine.IsKernelFile(arg) {
+		if _, err := suiteLibrary().Resolve(strings.Split(rest, ",")[0]); err == nil {
+			return "is a list; separate cases with spaces, not commas"
+		}
+	}
 	switch extension := strings.ToLower(filepath.Ext(arg)); {
 	case engine.IsKernelFile(arg):
 		return "is a kernel file; give it to tensortop watch, run or check"
@@ -103,6 +108,10 @@ func readWorkload(ctx context.Context, args, writtenShapes []string, config engi
 	shapes, err := readShapes(writtenShapes)
 	if err == nil {
 		err = config.Validate()
+	}
+	takesShape := func(arg string) bool { return engine.IsKernelFile(arg) || !strings.Contains(arg, ":") }
+	if err == nil && len(shapes) > 0 && !slices.ContainsFunc(args, takesShape) {
+		err = errors.New("--shape would change nothing, as each case has a shape after its colon; leave out one or the other")
 	}
 	w := new(workload)
 	for i := 0; err == nil && i < len(args); i++ {

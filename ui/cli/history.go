@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/runs"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 	"github.com/tensortop/tensortop/ui/internal/report"
 )
@@ -29,8 +31,12 @@ func (a *app) historyCommand() *cobra.Command {
 		}
 		if len(args) > 0 {
 			var err error
+			saved := len(entries)
 			if entries, err = narrow(entries, args); err != nil {
 				return err
+			}
+			if saved > 0 && len(entries) == 0 && *format == report.Text {
+				return a.print("No saved run has " + text.Plain(strings.Join(args, " or ")) + ". To list them all: tensortop history\n")
 			}
 		}
 		return printed(report.History(a.stdout, entries, *format, styleOf(a.stdout)))
@@ -67,6 +73,9 @@ func namedBy(entries []runs.Entry, arg string) ([]string, error) {
 		return []string{op.Name}, nil
 	}
 	cases, err := readCases([]string{arg})
+	if err != nil && slices.ContainsFunc(entries, func(entry runs.Entry) bool { return entry.Name == arg }) {
+		return nil, fmt.Errorf("%s is a saved run; tensortop show prints one, and history takes ops and cases", arg)
+	}
 	var names []string
 	for _, c := range cases {
 		names = append(names, c.String())

@@ -167,6 +167,8 @@ func TestSavedRuns(t *testing.T) {
 	if o := tensortop(t, "history", "TANH", "-f", "json").expect(exitOK, "tanh:64"); strings.Contains(o.stdout, "after") {
 		t.Error(o.stdout)
 	}
+	tensortop(t, "history", "gelu").expect(exitOK, "No saved run has gelu")
+	tensortop(t, "history", "before").expect(exitBadInput, "tensortop show")
 	tensortop(t, "show", "cut").expect(exitBadInput, "cut.json", "truncated")
 	tensortop(t, "show", "befor").expect(exitBadInput, "did you mean before?")
 	tensortop(t, "compare", "before", "before", "-f", "json").expect(exitOK, `"paired": false`, `"verdict": "same"`)
