@@ -88,7 +88,7 @@ func TestTheCLocaleGetsASCII(t *testing.T) {
 func TestShowKeepsAnAwkwardNameAlignedAndInert(t *testing.T) {
 	t.Parallel()
 	term := ptytest.Start(t, ptytest.Options{Width: 120, Height: 36, Env: []string{actVariable + "=show"}}, os.Args[0])
-	term.Await(percentilesOf(regexp.QuoteMeta(`显卡\x1b[31m\x1b]0;x\x07`)), "unchecked")
+	term.Await(regexp.QuoteMeta(`显卡\x1b[31m\x1b]0;x\x07 unchecked`), percentilesOf(`▸显卡\S*`))
 	term.Until("a straight right edge", func() bool {
 		for y := 1; y < 35; y++ {
 			if !slices.Contains([]string{"│", "╮", "╯"}, term.Cell(119, y).Content) {
