@@ -143,10 +143,39 @@ func TestOutOfMemory(t *testing.T) {
 	}, "FAKE_CUDA_MEMORY=4194304")
 }
 
+// The driver refuses to copy a range of which only a part is pinned.
+func TestTensorsThatOverlap(t *testing.T) {
+	withFakeCUDA(t, func() {
+		const n, shift = 40001, 1000
+		whole := tensor.New(tensor.F32, n+shift)
+		x, err := tensor.Wrap(tensor.F32, tensor.Shape{n}, whole.Bytes()[:4*n])
+		must(t, err)
+		y, err := tensor.Wrap(tensor.F32, tensor.Shape{n}, whole.Bytes()[4*shift:])
+		must(t, err)
+		b := open(t, "cuda")
+		// The first kernel pins x, so the second uploads the half-pinned one.
+		for _, tensors := range [][]*tensor.Tensor{{x, y}, {y, x}} {
+			k, err := b.Prepare(&tensor.Problem{Case: backendtest.Case(fmt.Sprint("relu:", n)), Tensors: tensors})
+			must(t, err)
+			t.Cleanup(func() { must(t, k.Close()) })
+			for i := range n {
+				tensors[0].F32()[i] = float32(i)
+			}
+			device := k.(tensor.DeviceKernel)
+			must(t, errors.Join(device.Upload(tensor.In), device.Run(1), device.Download(tensor.Out)))
+			for i, got := range tensors[1].F32() {
+				if got != float32(i) {
+					t.Fatalf("element %d is %v", i, got)
+				}
+			}
+		}
+	})
+}
+
 func TestPoisonedContext(t *testing.T) {
 	withFakeCUDA(t, func() {
 		k := prepared(t, open(t, "cuda"), newRig(t, new(check.Pool), "relu:8"))
-		for status, lost := range map[int]bool{700: true, 702: true, 710: true, 714: true, 715: true, 716: true, 717: true, 718: true, 719: true, 701: false, 1: false} {
+		for status, lost := range map[int]bool{700: true, 702: true, 710: true, 714: true, 715: true, 716: true, 717: true, 718: true, 719: true, 721: true, 810: true, 911: true, 701: false, 1: false} {
 			must(t, os.Setenv("FAKE_CUDA_FAIL", fmt.Sprint("cuCtxSynchronize=", status)))
 			if err := k.Run(1); err == nil || errors.Is(err, tensor.ErrDeviceLost) != lost {
 				t.Errorf("status %d: got %v", status, err)

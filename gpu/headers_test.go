@@ -78,7 +78,7 @@ func TestFunctionsAreInNVIDIAsStubs(t *testing.T) {
 		}
 	}
 	// These keep their first version on purpose: drivers for CUDA 12.0 have no other.
-	first := map[string]bool{"cuEventElapsedTime": true, "cuCtxSynchronize": true, "nvmlDeviceGetMemoryInfo": true}
+	first := map[string]bool{"cuEventElapsedTime": true, "cuCtxSynchronize": true}
 	functions := regexp.MustCompile(`lib\.(?:Need|Find)\("((?:cu|nv)\w+)"\)`).FindAllStringSubmatch(driverSources(t), -1)
 	if len(functions) < 50 {
 		t.Fatalf("found only %d functions", len(functions))

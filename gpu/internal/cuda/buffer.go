@@ -45,30 +45,41 @@ func (b *buffer) Handle() uintptr { return b.at(0) }
 
 func (b *buffer) at(offset int64) uintptr { return b.base + uintptr(b.guard+offset) }
 
+// Write and Read go through the staging area when the data is small, or the
+// driver refuses it for lying only partly in a range that another tensor pinned.
 func (b *buffer) Write(offset int64, data []byte) error {
-	if err := b.enter(); err != nil || len(data) == 0 {
-		return err
+	err := b.enter()
+	staging := b.pinned.staging[:]
+	if err == nil && len(data) > len(staging) {
+		status := b.status(b.memcpyHtoD, b.at(offset), native.Address(&data[0]), uintptr(len(data)))
+		runtime.KeepAlive(data)
+		if status != cudaErrorInvalidValue {
+			// A copy from memory that is not pinned may return before it has arrived.
+			return driver.First(b.failure(b.memcpyHtoD, status), b.wait())
+		}
 	}
-	if len(data) <= len(b.pinned.staging) {
-		data = b.pinned.staging[:copy(b.pinned.staging[:], data)]
+	for done := 0; done < len(data) && err == nil; done += len(staging) {
+		bytes := copy(staging, data[done:])
+		err = driver.First(b.quick(b.memcpyHtoD, b.at(offset+int64(done)), native.Address(&staging[0]), uintptr(bytes)), b.wait())
 	}
-	err := b.quick(b.memcpyHtoD, b.at(offset), native.Address(&data[0]), uintptr(len(data)))
-	runtime.KeepAlive(data)
-	// A copy from memory that is not pinned may return before it has arrived.
-	return driver.First(err, b.wait())
+	return err
 }
 
 func (b *buffer) Read(offset int64, data []byte) error {
-	if err := b.enter(); err != nil || len(data) == 0 {
-		return err
+	err := b.enter()
+	staging := b.pinned.staging[:]
+	if err == nil && len(data) > len(staging) {
+		status := b.status(b.memcpyDtoH, native.Address(&data[0]), b.at(offset), uintptr(len(data)))
+		runtime.KeepAlive(data)
+		if status != cudaErrorInvalidValue {
+			return b.failure(b.memcpyDtoH, status)
+		}
 	}
-	if len(data) > len(b.pinned.staging) {
-		defer runtime.KeepAlive(data)
-		return b.quick(b.memcpyDtoH, native.Address(&data[0]), b.at(offset), uintptr(len(data)))
-	}
-	err := b.quick(b.memcpyDtoH, native.Address(&b.pinned.staging), b.at(offset), uintptr(len(data)))
-	if err == nil {
-		copy(data, b.pinned.staging[:])
+	for done := 0; done < len(data) && err == nil; done += len(staging) {
+		bytes := min(len(staging), len(data)-done)
+		if err = b.quick(b.memcpyDtoH, native.Address(&staging[0]), b.at(offset+int64(done)), uintptr(bytes)); err == nil {
+			copy(data[done:], staging)
+		}
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package cuda
 // Values from cuda.h and cublas_api.h. A test compares each with its header.
 const (
 	cudaSuccess                         = 0
+	cudaErrorInvalidValue               = 1
 	cudaErrorOutOfMemory                = 2
 	cudaErrorStubLibrary                = 34
 	cudaErrorDeviceUnavailable          = 46
@@ -25,9 +26,12 @@ const (
 	cudaErrorInvalidAddressSpace        = 717
 	cudaErrorInvalidPC                  = 718
 	cudaErrorLaunchFailed               = 719
+	cudaErrorTensorMemoryLeak           = 721
 	cudaErrorSystemNotReady             = 802
 	cudaErrorSystemDriverMismatch       = 803
 	cudaErrorCompatNotSupportedOnDevice = 804
+	cudaErrorMPSClientTerminated        = 810
+	cudaErrorExternalDevice             = 911
 
 	cuDeviceAttributeMaxSharedMemoryPerBlockOptin = 97
 	cuDeviceAttributeMultiprocessorCount          = 16

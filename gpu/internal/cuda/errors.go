@@ -56,9 +56,13 @@ func fault(status int32) string {
 		return "a kernel overflowed or damaged its stack"
 	case cudaErrorIllegalInstruction, cudaErrorInvalidPC, cudaErrorLaunchFailed:
 		return "a kernel crashed"
+	case cudaErrorTensorMemoryLeak:
+		return "a kernel ended without freeing its tensor memory"
+	case cudaErrorMPSClientTerminated:
+		return "the MPS server ended this client"
 	case cudaErrorContextIsDestroyed:
 		return "the device was reset"
-	case cudaErrorECCUncorrectable, cudaErrorNVLinkUncorrectable, cudaErrorContained:
+	case cudaErrorECCUncorrectable, cudaErrorNVLinkUncorrectable, cudaErrorContained, cudaErrorExternalDevice:
 		return "the card reported a hardware error"
 	}
 	return ""

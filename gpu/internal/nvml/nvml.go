@@ -25,6 +25,15 @@ const (
 	nvmlClocksThrottleReasonHwPowerBrakeSlowdown = 0x80
 )
 
+// memoryInfo is nvmlMemory_v2_t. The first version counts the driver's own
+// reserve as used, which nvidia-smi does not.
+type memoryInfo struct {
+	version           uint32
+	total, _, _, used int64
+}
+
+const memoryInfoVersion = uint32(unsafe.Sizeof(memoryInfo{})) | 2<<24
+
 // Card is one device. Any of its functions may be missing, or refuse.
 type Card struct {
 	handle                                                   uintptr
@@ -51,7 +60,7 @@ func Open(address string) *Card {
 	start, find := lib.Need("nvmlInit_v2"), lib.Need("nvmlDeviceGetHandleByPciBusId_v2")
 	c := &Card{
 		shutdown:    lib.Need("nvmlShutdown"),
-		memory:      lib.Find("nvmlDeviceGetMemoryInfo"),
+		memory:      lib.Find("nvmlDeviceGetMemoryInfo_v2"),
 		utilisation: lib.Find("nvmlDeviceGetUtilizationRates"),
 		clock:       lib.Find("nvmlDeviceGetClockInfo"),
 		heat:        lib.Find("nvmlDeviceGetTemperature"),
@@ -85,7 +94,8 @@ func read[T any](c *Card, f native.Func, selector ...uintptr) (T, bool) {
 // Read returns the readings that the card gives.
 func (c *Card) Read() tensor.Telemetry {
 	var t tensor.Telemetry
-	if memory, ok := read[struct{ total, _, used int64 }](c, c.memory); ok {
+	memory := &memoryInfo{version: memoryInfoVersion}
+	if c.memory.Found() && c.memory.Call(c.handle, uintptr(unsafe.Pointer(memory))) == nvmlSuccess {
 		t.MemoryUsed, t.MemoryTotal = &memory.used, &memory.total
 	}
 	if percent, ok := read[struct{ gpu, _ uint32 }](c, c.utilisation); ok {

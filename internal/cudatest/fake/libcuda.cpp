@@ -42,6 +42,14 @@ CUresult drain() { return advance(true), poison; }
 
 bool holds(CUdeviceptr start, size_t bytes) { return start + bytes <= region_at(start, current).end; }
 
+bool touches_registered(u64 start, size_t bytes) {
+  return std::any_of(registered.begin(), registered.end(), [=](auto range) { return start < range.first + range.second && range.first < start + bytes; });
+}
+
+bool all_registered(u64 start, size_t bytes) {
+  return std::any_of(registered.begin(), registered.end(), [=](auto range) { return range.first <= start && start + bytes <= range.first + range.second; });
+}
+
 CUresult refuse(const std::string &why, CUresult status, unsigned count, CUjit_option *options, void **values) {
   auto value = [&](CUjit_option option) { return values[std::find(options, options + count, option) - options]; };
   if (std::count(options, options + count, CU_JIT_ERROR_LOG_BUFFER)) {
@@ -185,7 +193,8 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *mapped, void *pointer, unsigned 
 
 CUresult cuMemHostRegister(void *pointer, size_t bytes, unsigned) {
   IN_CONTEXT;
-  REQUIRE(registered.emplace(u64(pointer), bytes).second, HOST_MEMORY_ALREADY_REGISTERED);
+  REQUIRE(!touches_registered(u64(pointer), bytes), HOST_MEMORY_ALREADY_REGISTERED);
+  registered[u64(pointer)] = bytes;
   return current->owned++, CUDA_SUCCESS;
 }
 
@@ -197,7 +206,8 @@ CUresult cuMemHostUnregister(void *pointer) {
 
 static CUresult copy(void *to, const void *from, size_t bytes, CUdeviceptr device, u64 host) {
   REQUIRE(holds(device, bytes), INVALID_VALUE);
-  REQUIRE(!setting("FAKE_CUDA_PINNED_ONLY", 0) || holds(host, bytes) || registered.count(host), HOST_MEMORY_NOT_REGISTERED);
+  REQUIRE(all_registered(host, bytes) || !touches_registered(host, bytes), INVALID_VALUE);
+  REQUIRE(!setting("FAKE_CUDA_PINNED_ONLY", 0) || holds(host, bytes) || all_registered(host, bytes), HOST_MEMORY_NOT_REGISTERED);
   if (!drain()) memcpy(to, from, bytes);
   return poison;
 }

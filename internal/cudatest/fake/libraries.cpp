@@ -61,8 +61,10 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *address, nvmlDevice_t *de
   READING(device, recast<nvmlDevice_t>(bus));
 }
 
-nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t, nvmlMemory_t *memory) {
-  READING(memory, {.total = card_memory(), .free = card_memory() / 4 * 3, .used = card_memory() / 4});
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t, nvmlMemory_v2_t *memory) {
+  if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  const size_t eighth = card_memory() / 8;
+  READING(memory, {.version = nvmlMemory_v2, .total = 8 * eighth, .reserved = eighth, .free = 5 * eighth, .used = 2 * eighth});
 }
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t, nvmlUtilization_t *rates) { READING(rates, {.gpu = 87, .memory = 12}); }
