@@ -68,7 +68,7 @@ func (blas clblast) Matmul(a, b, c driver.Buffer, m, k, n int) driver.Work {
 			a.Handle(), 0, k, b.Handle(), 0, n, 0, c.Handle(), 0, n, &blas.queue, blas.eventSlot())
 		blas.keepEvent()
 		// CLBlast passes OpenCL's statuses on, and counts its own down from -1007.
-		if status < -1000 {
+		if status < -1000 && status != nvidiaIllegalAccess {
 			return fmt.Errorf("CLBlast error %d in %s", status, blas.sgemm.Name)
 		}
 		return failure(blas.sgemm, status)

@@ -78,6 +78,10 @@ func (l *launch) Enqueue() error {
 	if status == clInvalidWorkGroupSize || status == clInvalidWorkItemSize {
 		return fmt.Errorf("%s: the device cannot run this kernel in a block of %v; choose a smaller one", l.entry, l.local)
 	}
+	// NVIDIA gives this status after a fault too, but then the queue is dead.
+	if status == clOutOfResources && l.wait() == nil {
+		return fmt.Errorf("%s: a block of %v needs more registers or local memory than the device has; choose a smaller one", l.entry, l.local)
+	}
 	return failure(l.enqueueNDRangeKernel, status)
 }
 

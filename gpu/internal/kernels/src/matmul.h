@@ -119,8 +119,8 @@ KERNEL(RESIDENT) matmul(GLOBAL const float *restrict a, GLOBAL const float *rest
     const int below = 32 * (i / 4) + i % 4;
     if (top_row + row + below < m) {
       UNROLL for (int j = 0; j < COLS; j += 4) {
-        const float4 quad = QUAD(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
-        store_quad(c + (i64)below * n + 16 * j, n - left_col - col - 16 * j, quad * one);
+        const float4 four = QUAD(sums[i][j], sums[i][j + 1], sums[i][j + 2], sums[i][j + 3]);
+        store_quad(c + (i64)below * n + 16 * j, n - left_col - col - 16 * j, four * one);
       }
     }
   }
