@@ -263,9 +263,12 @@ def main() -> None:
     compare(trial)
     dashboard(trial)
     cases = SMALL_CASES if trial.small else ["all", "matmul:4096", *(f"{op}:1e8" for op in ACTIVATIONS)]
-    timed = ",".join(name for name in backends if not name.startswith("clblast"))
-    results = trial.results("run", [f"--backend={timed}", *cases], 150)
+    results = trial.results("run", [f"--backend={','.join(name for name in backends if name.startswith('cu'))}", *cases], 120)
     trial.results("run-cold", ["--backend=cuda:0", "--cold", SMALL_CASES[1] if trial.small else "relu:1e6"], 15)
+    # A step that runs out of time loses its figures, and OpenCL's copies are the slowest.
+    for name in backends:
+        if name.startswith("opencl"):
+            results += trial.results("run-opencl", [f"--backend={name}", *cases], 70)
     if not trial.small:
         sanitize(trial)
     tabulate(trial, results)
