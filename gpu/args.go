@@ -27,7 +27,6 @@ const (
 	seedArg
 	wideSeedArg
 	intArg
-	unsignedArg
 	longArg
 	floatArg
 	doubleArg
@@ -49,9 +48,6 @@ func Seed() Arg { return Arg{kind: seedArg} }
 // Int passes an int.
 func Int(v int32) Arg { return Arg{intArg, uint64(v)} }
 
-// Unsigned passes an unsigned int.
-func Unsigned(v uint32) Arg { return Arg{unsignedArg, uint64(v)} }
-
 // Long passes a 64-bit integer.
 func Long(v int64) Arg { return Arg{longArg, uint64(v)} }
 
@@ -72,7 +68,7 @@ func plannedArg(arg any) Arg {
 	case int32:
 		return Int(v)
 	case uint32:
-		return Unsigned(v)
+		return Arg{intArg, uint64(v)}
 	}
 	return Long(arg.(int64))
 }
@@ -107,7 +103,7 @@ func (s step) match() ([]Arg, []driver.Param, error) {
 		}
 	}
 	misfit := func(format string, values ...any) ([]Arg, []driver.Param, error) {
-		return nil, nil, &SignatureError{s.Entry, publicParams(params), fmt.Sprintf(format, values...)}
+		return nil, nil, &SignatureError{s.Entry, fmt.Sprintf(format, values...)}
 	}
 	for i, param := range params {
 		if param.Class == driver.Local && i <= len(args) && (i == len(args) || args[i].kind != sharedArg) {
@@ -185,28 +181,29 @@ func (a Arg) number(param driver.Param) driver.Value {
 	return driver.Value{Bits: math.Float64bits(fractional), Size: 8}
 }
 
-func publicParams(params []driver.Param) []Param {
+// typeNames words parameters as [Entry] lists them.
+func typeNames(params []driver.Param) []string {
 	if params == nil {
 		return nil
 	}
-	list := make([]Param, len(params))
+	names := make([]string, len(params))
 	for i, p := range params {
 		switch {
 		case p.Class == driver.Pointer:
-			list[i] = PointerParam
+			names[i] = "pointer"
 		case p.Class == driver.Local:
-			list[i] = LocalParam
+			names[i] = "local pointer"
 		case p.Class == driver.Integer && p.Size <= 4:
-			list[i] = Int32Param
+			names[i] = "int"
 		case p.Class == driver.Integer && p.Size == 8:
-			list[i] = Int64Param
+			names[i] = "long"
 		case p.Class == driver.Real && p.Size == 4:
-			list[i] = Float32Param
+			names[i] = "float"
 		case p.Class == driver.Real:
-			list[i] = Float64Param
+			names[i] = "double"
 		default:
-			list[i] = UnknownParam
+			names[i] = "unknown"
 		}
 	}
-	return list
+	return names
 }

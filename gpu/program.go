@@ -56,9 +56,9 @@ func publicError(err error) error {
 }
 
 func publicBuild(source Source, build driver.Build) Build {
-	public := Build{Log: build.Log, Digest: build.Digest}
+	public := Build{Log: build.Log}
 	for i, entry := range build.Entries {
-		public.Entries = append(public.Entries, Entry{source.Entries[i], publicParams(entry.Params), entry.Registers, entry.SpillBytes, entry.SharedBytes})
+		public.Entries = append(public.Entries, Entry{source.Entries[i], typeNames(entry.Params), entry.Registers, entry.SpillBytes, entry.SharedBytes})
 	}
 	return public
 }

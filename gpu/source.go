@@ -30,36 +30,17 @@ type Build struct {
 	Entries []Entry
 	// Log holds the compiler's warnings.
 	Log string
-	// Digest is equal for two builds of the same code, and empty where the
-	// driver does not give the code alone, as on a software device.
-	Digest string
 }
 
 // Entry describes one kernel of a build. A figure that the API does not give is -1.
 type Entry struct {
 	Name string
-	// Params is nil where the API does not tell them.
-	Params []Param
+	// Params are "pointer", "local pointer", "int", "long", "float", "double"
+	// or "unknown". The list is nil where the API does not tell.
+	Params []string
 	// Registers and SpillBytes are per thread; SharedBytes is per group, and static.
 	Registers, SpillBytes, SharedBytes int
 }
-
-// Param is the type of a kernel's parameter, as far as the API tells it.
-type Param string
-
-// The types of parameter.
-const (
-	PointerParam Param = "pointer"
-	// LocalParam is an OpenCL __local pointer, which takes [Shared].
-	LocalParam Param = "local pointer"
-	// Int32Param and Int64Param are signed or unsigned. Narrower integers count as the first.
-	Int32Param   Param = "int"
-	Int64Param   Param = "long"
-	Float32Param Param = "float"
-	Float64Param Param = "double"
-	// UnknownParam is any other type, such as a struct or an OpenCL typedef.
-	UnknownParam Param = "unknown"
-)
 
 // Scratch is a work buffer on the device. It starts as zeros.
 type Scratch struct {
@@ -83,8 +64,7 @@ type Launch struct {
 
 // SignatureError is a launch whose arguments do not fit its kernel's parameters.
 type SignatureError struct {
-	Entry  string
-	Params []Param
+	Entry string
 	// Problem says what does not fit.
 	Problem string
 }

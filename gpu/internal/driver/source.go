@@ -8,8 +8,8 @@ type Source struct {
 
 // Build is what a compiler made of a source.
 type Build struct {
-	Entries     []Entry
-	Log, Digest string
+	Entries []Entry
+	Log     string
 }
 
 // Entry describes a kernel. A figure that the API does not give is -1.

@@ -1,7 +1,6 @@
 package nvrtc
 
 import (
-	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"regexp"
@@ -82,7 +81,7 @@ func (c *Compiler) Compile(s driver.Source, capability int) (*Code, error) {
 
 func newCode(r result, entries []string) (*Code, error) {
 	code := &Code{Cubin: r.cubin, PTX: r.ptx, Symbols: r.symbols[:len(entries)]}
-	code.Log, code.Digest = r.log, digest(r)
+	code.Log = r.log
 	for i, name := range entries {
 		if !strings.Contains(r.ptx, ".entry "+r.symbols[i]+"(") {
 			return nil, &driver.CompileError{Log: name + " is not a __global__ function that the file defines"}
@@ -94,14 +93,6 @@ func newCode(r result, entries []string) (*Code, error) {
 		code.Entries = append(code.Entries, entry)
 	}
 	return code, nil
-}
-
-// digest prefers the cubin, which also shows the assembler's flags.
-func digest(r result) string {
-	if len(r.cubin) > 0 {
-		return fmt.Sprintf("%x", sha256.Sum256(r.cubin))
-	}
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(r.ptx)))
 }
 
 var mangledInt = regexp.MustCompile(`Li(\d+)E`)

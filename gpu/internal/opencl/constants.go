@@ -42,8 +42,6 @@ const (
 	clBufferCreateTypeRegion = 0x1220
 	clTrue                   = 1
 
-	clProgramBinarySizes = 0x1165
-	clProgramBinaries    = 0x1166
 	clProgramKernelNames = 0x1168
 	clProgramBuildLog    = 0x1183
 

@@ -1,11 +1,9 @@
 package opencl
 
 import (
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +12,6 @@ import (
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/kernels"
 	"github.com/tensortop/tensortop/gpu/internal/native"
-	"github.com/tensortop/tensortop/tensor"
 )
 
 type program struct {
@@ -60,7 +57,7 @@ func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
 	if err != nil {
 		return nil, driver.Build{}, err
 	}
-	build := driver.Build{Log: strings.TrimSpace(resourceLine.ReplaceAllString(log, "")), Digest: p.digest()}
+	build := driver.Build{Log: strings.TrimSpace(resourceLine.ReplaceAllString(log, ""))}
 	for _, name := range s.Entries {
 		entry, err := p.describe(name, log)
 		if err != nil {
@@ -69,25 +66,6 @@ func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
 		build.Entries = append(build.Entries, entry)
 	}
 	return p, build, nil
-}
-
-// digest is empty if the driver keeps its binary to itself. PoCL's would cost a
-// second compile, and changes with every comment.
-func (p *program) digest() string {
-	if p.info.Kind == tensor.Software {
-		return ""
-	}
-	size := fixed[uintptr](ask(p.getProgramInfo, p.handle), clProgramBinarySizes)
-	if size == 0 {
-		return ""
-	}
-	binary := make([]byte, size)
-	start := &binary[0]
-	if p.getProgramInfo.Call(p.handle, clProgramBinaries, unsafe.Sizeof(start), uintptr(unsafe.Pointer(&start)), 0) != clSuccess {
-		return ""
-	}
-	runtime.KeepAlive(start)
-	return fmt.Sprintf("%x", sha256.Sum256(binary))
 }
 
 func (p *program) kernel(name string) (uintptr, error) {
