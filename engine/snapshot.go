@@ -71,7 +71,7 @@ type CaseView struct {
 }
 
 // Reading is the rolling result of one case on one back end. Its SamplesMS is
-// left empty; see [Reading.Record].
+// left empty; see [Snapshot.Results].
 type Reading struct {
 	Result
 	// History survives a failure, but not a wrong result or a change of settings.
@@ -92,8 +92,8 @@ type Reading struct {
 // in milliseconds. The end bins also take what lies beyond them.
 func (r Reading) Histogram(edges []float64) []int { return r.window.Histogram(edges) }
 
-// Record returns the result with its samples, as a saved run holds it.
-func (r Reading) Record() Result {
+// record returns the result with its samples, as a saved run holds it.
+func (r Reading) record() Result {
 	result := r.Result
 	result.SamplesMS = r.window.Samples(mostSamplesListed)
 	return result
@@ -105,7 +105,7 @@ func (s Snapshot) Results() []Result {
 	for _, c := range s.Cases {
 		for _, r := range c.Readings {
 			if r.Status != Pending && r.Status != Parked {
-				results = append(results, r.Record())
+				results = append(results, r.record())
 			}
 		}
 	}

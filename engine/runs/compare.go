@@ -94,7 +94,7 @@ func compareResults(before, after engine.Result, threshold float64) engine.Compa
 	if c.Error != "" {
 		return c
 	}
-	c.OldMS, c.NewMS, c.OldP99MS, c.NewP99MS = Typical(before), Typical(after), before.Latency.P99MS, after.Latency.P99MS
+	c.OldMS, c.NewMS, c.OldP99MS, c.NewP99MS = typical(before), typical(after), before.Latency.P99MS, after.Latency.P99MS
 	margin := (1 + drift(before)) * (1 + drift(after))
 	c.Ratio = c.NewMS / c.OldMS
 	c.Low, c.High = c.Ratio/margin, c.Ratio*margin
@@ -117,7 +117,7 @@ func compareResults(before, after engine.Result, threshold float64) engine.Compa
 // unlike says why two results of one case and back end cannot be compared, or returns "".
 func unlike(before, after engine.Result) string {
 	// No call takes a femtosecond, or a million years; a ratio of such figures would overflow.
-	timed := func(r engine.Result) bool { return Typical(r) > 1e-12 && Typical(r) < 1e16 }
+	timed := func(r engine.Result) bool { return typical(r) > 1e-12 && typical(r) < 1e16 }
 	switch {
 	case !timed(before):
 		return fmt.Sprintf("the old run has no time for it (%s)", before.Status)
@@ -146,9 +146,9 @@ func settingWarnings(before, after Settings) []string {
 	return warnings
 }
 
-// Typical is the time by which saved results are compared, in milliseconds:
+// typical is the time by which saved results are compared, in milliseconds:
 // the median of the turns' medians. It is 0 for a result with no figures.
-func Typical(r engine.Result) float64 {
+func typical(r engine.Result) float64 {
 	switch {
 	case !r.Status.Measured() || r.Latency == nil:
 		return 0
@@ -161,7 +161,7 @@ func Typical(r engine.Result) float64 {
 func drift(r engine.Result) float64 {
 	const most = 1e6 // keeps an interval finite
 	if len(r.TurnP50sMS) < fewestTurns {
-		return min(max(r.Drift(), unseenDrift, (r.Latency.P95MS-r.Latency.MinMS)/2/Typical(r)), most)
+		return min(max(r.Drift(), unseenDrift, (r.Latency.P95MS-r.Latency.MinMS)/2/typical(r)), most)
 	}
 	return min(r.Drift(), most)
 }

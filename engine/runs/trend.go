@@ -13,7 +13,7 @@ type Trend struct {
 	Points  []Point       `json:"points"`
 }
 
-// Point is a result's [Typical] time in one run.
+// Point is a result's time in one run, as [Compare] takes it.
 type Point struct {
 	Run   string  `json:"run"`
 	P50MS float64 `json:"p50_ms"`
@@ -29,7 +29,7 @@ func Trends(entries []Entry) []Trend {
 	trends, places := []Trend{}, map[key]int{}
 	for _, entry := range entries {
 		for _, r := range entry.Results {
-			if Typical(r) == 0 {
+			if typical(r) == 0 {
 				continue
 			}
 			k := key{r.Case(), r.Backend, r.Device.Name, r.Threads, r.Cold}
@@ -38,7 +38,7 @@ func Trends(entries []Entry) []Trend {
 				place, places[k] = len(trends), len(trends)
 				trends = append(trends, Trend{Case: k.c, Backend: r.Backend, Device: r.Device, Threads: r.Threads, Cold: r.Cold})
 			}
-			trends[place].Points = append(trends[place].Points, Point{entry.Name, Typical(r)})
+			trends[place].Points = append(trends[place].Points, Point{entry.Name, typical(r)})
 		}
 	}
 	return trends
