@@ -140,7 +140,7 @@ func drawSlowest(c draw.Canvas, slowest []float64) {
 	}
 	labels.Sub(labels.W-1, 0, 1, labels.H).Fill('│', l.Faint)
 	labels.PrintRight(labels.W-2, c.H-1, l.Muted.Of("slowest"))
-	labels.PrintRight(labels.W-2, c.H-2, l.Muted.Of(units.Time(high)))
+	labels.PrintRight(labels.W-2, min(c.H-2, 0), l.Muted.Of(units.Time(high)))
 	for x, v := range slowest {
 		bars.Column(x, 0.9*v/high, func(share float64) draw.Style { return l.Fade(l.Gauge(share), 0.45*(1-share)) })
 	}
