@@ -127,3 +127,9 @@ func TestWhyNoGPUPrefersABrokenDriverToAnAbsentOne(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAnEmptyCaseIsAnError(t *testing.T) {
+	if _, err := Advise(t.Context(), tensor.Case{}, DefaultConfig()); err == nil || !strings.Contains(err.Error(), "no op") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -16,6 +16,9 @@ const workerOverhead = 48 << 20
 func Fits(c tensor.Case) error { return fits(c, tensor.Device{}, machine.ReadMemory().Free) }
 
 func fits(c tensor.Case, device tensor.Device, free int64) error {
+	if c.Op == nil {
+		return badInput("the case has no op; make one with tensor.ParseCase or tensor.NewCase")
+	}
 	b := newBudget(free)
 	if need := b.cost(c, &runner{device: device}, nil); need > free {
 		return badInput("%s needs %s of memory, and %s is free; try a smaller shape", c, text.Bytes(need), text.Bytes(free))

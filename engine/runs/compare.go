@@ -2,6 +2,7 @@ package runs
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/tensortop/tensortop/engine"
@@ -24,13 +25,15 @@ const (
 // come with an [*engine.InputError].
 func Compare(before, after *Run, threshold float64) ([]engine.Comparison, error) {
 	type key struct{ c, backend string }
+	// A kernel file is its own back end, and ./mm.c is mm.c.
+	keyOf := func(r engine.Result) key { return key{r.Case(), path.Clean(r.Backend)} }
 	waiting := map[key][]engine.Result{}
 	for _, r := range before.Results {
-		waiting[key{r.Case(), r.Backend}] = append(waiting[key{r.Case(), r.Backend}], r)
+		waiting[keyOf(r)] = append(waiting[keyOf(r)], r)
 	}
 	var comparisons, unmatched []engine.Comparison
 	for _, r := range after.Results {
-		k := key{r.Case(), r.Backend}
+		k := keyOf(r)
 		if len(waiting[k]) == 0 {
 			if c, isBroken := broken(r); isBroken {
 				comparisons = append(comparisons, c)
@@ -46,7 +49,7 @@ func Compare(before, after *Run, threshold float64) ([]engine.Comparison, error)
 		comparisons, waiting[k] = append(comparisons, c), waiting[k][1:]
 	}
 	for _, r := range before.Results {
-		if k := (key{r.Case(), r.Backend}); len(waiting[k]) > 0 {
+		if k := keyOf(r); len(waiting[k]) > 0 {
 			unmatched, waiting[k] = append(unmatched, incomparable(r, "only the old run has it")), waiting[k][1:]
 		}
 	}
@@ -75,7 +78,9 @@ func incomparable(r engine.Result, why string) engine.Comparison {
 
 // broken needs no old result: a file that did not build has no case to match.
 func broken(r engine.Result) (c engine.Comparison, isBroken bool) {
-	c = incomparable(r, r.Error)
+	if c = incomparable(r, r.Error); len(r.Shape) == 0 {
+		c.Case = "not built"
+	}
 	switch r.Status {
 	case engine.Wrong:
 		c.Verdict = engine.VerdictWrong

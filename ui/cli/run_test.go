@@ -140,6 +140,14 @@ func TestOneBadKernelStopsNoOther(t *testing.T) {
 		t.Error(got)
 	}
 	tensortop(t, "check", "empty.c", "typo.c", "right.c").expect(exitFailed, "ok relu:100 right.c", "1 ok, 1 wrong, 1 failed")
+
+	briefRun(t, "right.c --save a").expect(exitOK)
+	briefRun(t, "./right.c typo.c --save b").expect(exitFailed)
+	if o := tensortop(t, "compare", "a", "b").expect(exitFailed, "not built typo.c failed"); strings.Contains(o.stdout, "incomparable") {
+		t.Error(o.stdout)
+	}
+	writeFile(t, "own.c", "// tensortop: size n = 8\n// tensortop: out y f32[n]\nvoid run(float *y, int n) { while (n--) y[n] = 1; }")
+	tensortop(t, "check", "own.c").expect(exitOK, "unchecked", "ran, with no reference")
 }
 
 func TestCheck(t *testing.T) {

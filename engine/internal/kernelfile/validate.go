@@ -93,7 +93,10 @@ func (f *File) misfit(call directive.Call) string {
 	switch {
 	case call.Implied && found:
 		fmt.Fprintf(&b, "%s: the arguments of %s do not fit %s\n  expected: %s\n     found: %s\n", f.Name, parts.Name, f.spec.Op, f.expectedSignature(), function.Signature)
-		if lines := suggest.Calls(f.spec, []csource.Function{function}, f.Language.API() != ""); lines != "" {
+		// Where only the types differ, the call to suggest is the one that has just failed.
+		if lines := suggest.Calls(f.spec, []csource.Function{function}, f.Language.API() != ""); strings.HasSuffix(lines, " "+call.Text) {
+			b.WriteString("Give its parameters the types expected.\n")
+		} else if lines != "" {
 			fmt.Fprintf(&b, "To call it as it is, add a line such as\n%s\n", lines)
 		}
 	case call.Implied:

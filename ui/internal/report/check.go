@@ -41,7 +41,11 @@ func (l *CheckList) Add(r engine.CheckResult) {
 	const below = "    "
 	line := padded(string(r.Status), len(engine.Unsupported)) + gap + padded(r.Case, l.caseWidth) + gap + Labelled(r.Backend, r.Device.Kind)
 	if r.Passed > 0 {
-		line += fmt.Sprintf(", %d passed", r.Passed)
+		outcome := "passed"
+		if r.Status == engine.Unchecked {
+			outcome = "ran, with no reference"
+		}
+		line += fmt.Sprintf(", %d %s", r.Passed, outcome)
 	}
 	if r.Skipped > 0 {
 		line += fmt.Sprintf(", %d skipped", r.Skipped)
