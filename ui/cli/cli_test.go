@@ -72,6 +72,15 @@ func TestBadInputExitsTwo(t *testing.T) {
 	}
 }
 
+func TestCountsAreWrittenLikeSizes(t *testing.T) {
+	cmd := new(cobra.Command)
+	c := samplingFlags(cmd)
+	err := cmd.ParseFlags(strings.Fields("--iters 1e3 --warmup 010 --threads 08 --tokens 2k --seed 18446744073709551615"))
+	if err != nil || c.Iters != 1000 || c.Warmup != 10 || c.Threads != 8 || c.Tokens != 2000 || c.Seed != 1<<64-1 {
+		t.Errorf("%+v, %v", c, err)
+	}
+}
+
 func TestExitCodes(t *testing.T) {
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()

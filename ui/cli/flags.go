@@ -13,6 +13,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
 	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
@@ -38,11 +39,24 @@ func samplingFlags(cmd *cobra.Command, only ...string) *engine.Config {
 	all.IntVar(&c.Tokens, "tokens", c.Tokens, "`N` tokens per sample, for throughput")
 	cmd.Flags().SortFlags = false
 	all.VisitAll(func(f *pflag.Flag) {
+		if kind := f.Value.Type(); kind == "int" || kind == "uint64" {
+			f.Value = count{f.Value}
+		}
 		if len(only) == 0 || slices.Contains(only, f.Name) {
 			cmd.Flags().AddFlag(f)
 		}
 	})
 	return c
+}
+
+// count is a flag that is written like a size: 1e3 and 1k are read, and 010 is ten, not octal.
+type count struct{ pflag.Value }
+
+func (c count) Set(s string) error {
+	if size, err := tensor.ParseShape(s); err == nil && len(size) == 1 {
+		s = strconv.Itoa(size[0])
+	}
+	return c.Value.Set(s)
 }
 
 // duration is a flag whose error shows how to write one.
