@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"flag"
@@ -175,7 +176,7 @@ func TestEnduranceUnderRandomUse(t *testing.T) {
 			save()
 		case 1, 2:
 			// Never so low that the footer, whose keys can be clicked, is within the mouse's reach.
-			term.Resize(1+random.IntN(250), 12+random.IntN(58))
+			term.ResizeUnseen(1+random.IntN(250), 12+random.IntN(58))
 		default:
 			term.Send(randomInput(random))
 		}
@@ -186,7 +187,7 @@ func TestEnduranceUnderRandomUse(t *testing.T) {
 		t.Fatal(err)
 	}
 	term.ExitCode()
-	term.Await("context canceled")
+	term.Until("an orderly end", func() bool { return bytes.Contains(term.Raw(), []byte(context.Canceled.Error())) })
 	if left, _ := filepath.Glob(filepath.Join(temp, "tensortop*")); len(left) > 0 {
 		t.Errorf("temporary files were left: %v", left)
 	}

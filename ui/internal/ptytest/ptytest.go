@@ -188,6 +188,13 @@ func (term *Terminal) Click(text string) {
 func (term *Terminal) Resize(width, height int) {
 	term.t.Helper()
 	term.Inspect(func(e *vt.Emulator) { e.Resize(max(width, 1), max(height, 1)) })
+	term.ResizeUnseen(width, height)
+}
+
+// ResizeUnseen tells only the program, after which just [Terminal.Raw] may be read.
+// The emulator panics on a scroll that was sent for a larger size.
+func (term *Terminal) ResizeUnseen(width, height int) {
+	term.t.Helper()
 	if err := pty.Setsize(term.tty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}); err != nil {
 		term.t.Fatal(err)
 	}
