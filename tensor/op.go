@@ -90,6 +90,8 @@ type Edge struct {
 	Name   string
 	Shape  Shape
 	Values []float32
+	// Exact says that the answer has no rounding in it.
+	Exact bool
 }
 
 // roundoff is the largest relative error of one float32 operation.

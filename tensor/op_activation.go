@@ -13,16 +13,18 @@ type activation struct {
 	// relative and absolute add up to the slack. The absolute part admits
 	// formulas that subtract from 1 near their zero.
 	relative, absolute float64
+	// saturating inputs must give the function's limit exactly.
+	saturating []float32
 }
 
 func activationOps() []*Op {
 	var ops []*Op
 	for _, a := range []activation{
-		{"relu", "max(x, 0)", func(x float64) float64 { return max(x, 0) }, 1, 0, 0},
-		{"sigmoid", "1 / (1 + exp(-x))", sigmoid, 16, activationRelative, smallestNormal},
-		{"tanh", "the hyperbolic tangent", math.Tanh, 20, activationRelative, 4 * roundoff},
-		{"gelu", "GELU in its exact form, with erf", gelu, 28, activationRelative, 1e-6},
-		{"gelu-tanh", "GELU in its tanh form", geluTanh, 24, activationRelative, 1e-6},
+		{"relu", "max(x, 0)", func(x float64) float64 { return max(x, 0) }, 1, 0, 0, nil},
+		{"sigmoid", "1 / (1 + exp(-x))", sigmoid, 16, activationRelative, smallestNormal, []float32{44, 1000, -1000}},
+		{"tanh", "the hyperbolic tangent", math.Tanh, 20, activationRelative, 4 * roundoff, []float32{44, 45, 1000, -1000}},
+		{"gelu", "GELU in its exact form, with erf", gelu, 28, activationRelative, 1e-6, []float32{10.5, 150}},
+		{"gelu-tanh", "GELU in its tanh form", geluTanh, 24, activationRelative, 1e-6, []float32{10.5, 150}},
 	} {
 		ops = append(ops, &Op{
 			Name:      a.name,
@@ -33,13 +35,16 @@ func activationOps() []*Op {
 			Reference: a.reference,
 			Ragged:    []Shape{{1}, {3}, {15}, {33}, {7, 143}, {100003}},
 			Edges: []Edge{
-				{"large values", Shape{37}, []float32{44, 45, 1000, -1000, -13.24, 10.5, 150, -20, -80, 89, -104}},
-				{"zeros and tiny values", Shape{37}, []float32{0, 1e-30, -1e-30, 1e-6, -1e-3, 0.5}},
-				{"NaN", Shape{37}, []float32{1, nan(), -1}},
-				{"infinities", Shape{37}, []float32{infinity(), -infinity(), 3e38, -3e38, 1}},
-				{"no elements", Shape{0}, nil},
+				{Name: "large values", Shape: Shape{37}, Values: []float32{44, 45, 1000, -1000, -13.24, 10.5, 150, -20, -80, 89, -104}},
+				{Name: "zeros and tiny values", Shape: Shape{37}, Values: []float32{0, 1e-30, -1e-30, 1e-6, -1e-3, 0.5}},
+				{Name: "NaN", Shape: Shape{37}, Values: []float32{1, nan(), -1}},
+				{Name: "infinities", Shape: Shape{37}, Values: []float32{infinity(), -infinity(), 3e38, -3e38, 1}},
+				{Name: "no elements", Shape: Shape{0}},
 			},
 		})
+		if op := ops[len(ops)-1]; a.saturating != nil {
+			op.Edges = append(op.Edges, Edge{Name: "saturating values", Shape: Shape{37}, Values: a.saturating, Exact: true})
+		}
 	}
 	return ops
 }

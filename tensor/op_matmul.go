@@ -18,9 +18,9 @@ func matmulOp() *Op {
 		Exact:     true,
 		Ragged:    []Shape{{1, 1, 1}, {3, 5, 7}, {17, 33, 9}, {1, 257, 65}, {67, 1, 35}, {65, 130, 1}, {131, 67, 197}},
 		Edges: []Edge{
-			{"an empty inner size", Shape{4, 0, 4}, nil},
-			{"no rows", Shape{0, 4, 4}, nil},
-			{"NaN", Shape{5, 3, 7}, []float32{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, nan()}},
+			{Name: "an empty inner size", Shape: Shape{4, 0, 4}},
+			{Name: "no rows", Shape: Shape{0, 4, 4}},
+			{Name: "NaN", Shape: Shape{5, 3, 7}, Values: []float32{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, nan()}},
 		},
 	}
 }

@@ -64,6 +64,6 @@ func randomOp(name, summary string, flops, allowed float64, transform func([4]ui
 			})
 		},
 		Ragged: []Shape{{1}, {3}, {15}, {7, 143}, {100003}},
-		Edges:  []Edge{{"no elements", Shape{0}, nil}},
+		Edges:  []Edge{{Name: "no elements", Shape: Shape{0}}},
 	}
 }

@@ -58,21 +58,21 @@ func argminOp(axis int) *Op {
 		Exact:     true,
 		Ragged:    raggedAround(axis),
 		Edges: []Edge{
-			{"NaN", around(axis, 1, 4, 1), []float32{3, nan(), 1, 5}},
-			{"several NaNs", around(axis, 2, 75, 19), []float32{3, -infinity(), 1, 5, 2, nan(), 0}},
-			{"equal values", around(axis, 1, 16, 1), []float32{7}},
-			{"zeros of both signs", around(axis, 2, 40, 9), []float32{0, float32(math.Copysign(0, -1))}},
-			{"infinities", around(axis, 2, 70, 9), []float32{infinity()}},
+			{Name: "NaN", Shape: around(axis, 1, 4, 1), Values: []float32{3, nan(), 1, 5}},
+			{Name: "several NaNs", Shape: around(axis, 2, 75, 19), Values: []float32{3, -infinity(), 1, 5, 2, nan(), 0}},
+			{Name: "equal values", Shape: around(axis, 1, 16, 1), Values: []float32{7}},
+			{Name: "zeros of both signs", Shape: around(axis, 2, 40, 9), Values: []float32{0, float32(math.Copysign(0, -1))}},
+			{Name: "infinities", Shape: around(axis, 2, 70, 9), Values: []float32{infinity()}},
 		},
 	}
 }
 
 func sumEdges(axis int) []Edge {
 	return []Edge{
-		{"more ones than float32 counts to", around(axis, 1, 20_000_000, 1), []float32{1}},
-		{"NaN", around(axis, 2, 37, 3), []float32{1, 2, 3, 4, 5, nan()}},
-		{"infinities", around(axis, 2, 37, 3), []float32{1, 2, 3, 4, 5, infinity()}},
-		{"no terms", around(axis, 2, 0, 3), nil},
+		{Name: "more ones than float32 counts to", Shape: around(axis, 1, 20_000_000, 1), Values: []float32{1}, Exact: true},
+		{Name: "NaN", Shape: around(axis, 2, 37, 3), Values: []float32{1, 2, 3, 4, 5, nan()}},
+		{Name: "infinities", Shape: around(axis, 2, 37, 3), Values: []float32{1, 2, 3, 4, 5, infinity()}},
+		{Name: "no terms", Shape: around(axis, 2, 0, 3)},
 	}
 }
 

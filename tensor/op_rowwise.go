@@ -18,13 +18,13 @@ type rowAnswer func(x float64) (want, slack float64)
 
 func softmaxOp() *Op {
 	return rowwiseOp("softmax", "softmax over the last axis", 20, softmaxRow,
-		Edge{"large values", Shape{3, 37}, []float32{1000, 999, -1000, 990, 0}},
-		Edge{"masking by infinities", Shape{3, 37}, []float32{-infinity(), 1, -2, -infinity(), 3}})
+		Edge{Name: "large values", Shape: Shape{3, 37}, Values: []float32{1000, 999, -1000, 990, 0}},
+		Edge{Name: "masking by infinities", Shape: Shape{3, 37}, Values: []float32{-infinity(), 1, -2, -infinity(), 3}})
 }
 
 func layernormOp() *Op {
 	return rowwiseOp("layernorm", "zero mean and unit variance over the last axis, with no weight or bias", 7, layernormRow,
-		Edge{"a mean far from zero", Shape{3, 37}, []float32{1000, 1001, 999, 1002, 998.5}})
+		Edge{Name: "a mean far from zero", Shape: Shape{3, 37}, Values: []float32{1000, 1001, 999, 1002, 998.5}})
 }
 
 func rowwiseOp(name, summary string, flops float64, study func([]float32) rowAnswer, edges ...Edge) *Op {
@@ -48,9 +48,9 @@ func rowwiseOp(name, summary string, flops float64, study func([]float32) rowAns
 		Reference: func(p *Problem) Expect { return rowwiseReference(p, study) },
 		Ragged:    []Shape{{1}, {3, 5}, {37, 67}, {2, 3, 1031}, {3, 70001}},
 		Edges: append(edges,
-			Edge{"equal values", Shape{2, 16}, []float32{7}},
-			Edge{"NaN", Shape{7, 3}, []float32{1, 2, 3, 4, nan()}},
-			Edge{"no columns", Shape{3, 0}, nil}),
+			Edge{Name: "equal values", Shape: Shape{2, 16}, Values: []float32{7}},
+			Edge{Name: "NaN", Shape: Shape{7, 3}, Values: []float32{1, 2, 3, 4, nan()}},
+			Edge{Name: "no columns", Shape: Shape{3, 0}}),
 	}
 }
 

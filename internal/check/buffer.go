@@ -154,15 +154,6 @@ func repeating(values []float32) func(*tensor.Tensor) {
 	}
 }
 
-func allWhole(values []float32) bool {
-	for _, v := range values {
-		if float64(v) != math.Trunc(float64(v)) {
-			return false
-		}
-	}
-	return true
-}
-
 // mix is the SplitMix64 function: any element's value follows from its index alone.
 func mix(x uint64) uint64 {
 	x = (x + 1) * 0x9E3779B97F4A7C15

@@ -51,7 +51,7 @@ func (p *Pool) Rig(c tensor.Case, setup Setup) (*Rig, error) {
 		r.calling = func(bool) {}
 	}
 	if setup.Edge != nil {
-		r.edge, r.exact = true, c.Op.Exact && allWhole(setup.Edge.Values)
+		r.edge, r.exact = true, setup.Edge.Exact
 	}
 	inputs := setup.Inputs
 	for i, operand := range c.Operands {

@@ -7,10 +7,10 @@ DEVICE floats op_relu(floats x) { return x < 0.0f ? (floats)0.0f : x; }
 
 DEVICE floats op_sigmoid(floats x) { return 1.0f / (1.0f + exp(-x)); }
 
-// Some devices' tanh overflows to NaN above 44. In float32 it is 1 from 10 on.
+// In float32 tanh is 1 from 10 on. Some devices' stops just short of it, or is NaN above 44.
 DEVICE floats op_tanh(floats x) {
-  x = x > 10.0f ? (floats)10.0f : x;
-  return tanh(x < -10.0f ? (floats)-10.0f : x);
+  const floats y = x > 10.0f ? (floats)1.0f : tanh(x);
+  return x < -10.0f ? (floats)-1.0f : y;
 }
 
 DEVICE floats op_gelu(floats x) { return 0.5f * x * (1.0f + erf(x * 0.70710678f)); }
