@@ -11,9 +11,16 @@ import (
 // workerOverhead is what a worker needs beside its tensors: its runtime, packing buffers, a reference's scratch.
 const workerOverhead = 48 << 20
 
+// usableMemory leaves a tenth of what is free to the system, which would
+// otherwise thrash, and spoil every sample.
+func usableMemory() int64 {
+	free := machine.ReadMemory().Free
+	return free - free/10
+}
+
 // Fits returns an [*InputError] if the case needs more memory than is free,
 // a container's limit included.
-func Fits(c tensor.Case) error { return fits(c, tensor.Device{}, machine.ReadMemory().Free) }
+func Fits(c tensor.Case) error { return fits(c, tensor.Device{}, usableMemory()) }
 
 func fits(c tensor.Case, device tensor.Device, free int64) error {
 	if c.Op == nil {
@@ -21,7 +28,7 @@ func fits(c tensor.Case, device tensor.Device, free int64) error {
 	}
 	b := newBudget(free)
 	if need := b.cost(c, &runner{device: device}, nil); need > free {
-		return badInput("%s needs %s of memory, and %s is free; try a smaller shape", c, text.Bytes(need), text.Bytes(free))
+		return badInput("%s needs %s of memory, and %s is free to use; try a smaller shape", c, text.Bytes(need), text.Bytes(free))
 	}
 	return nil
 }

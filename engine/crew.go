@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tensortop/tensortop/engine/internal/machine"
 	"github.com/tensortop/tensortop/engine/internal/worker"
 	"github.com/tensortop/tensortop/tensor"
 )
@@ -23,7 +22,7 @@ func newCrew(ctx context.Context, jobs []Job, config Config) (*crew, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	c := &crew{config: config, free: machine.ReadMemory().Free}
+	c := &crew{config: config, free: usableMemory()}
 	for _, job := range jobs {
 		if err := fits(job.Case, tensor.Device{}, c.free); err != nil {
 			return nil, err

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tensortop/tensortop/engine/internal/machine"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -124,7 +123,7 @@ func (m *Monitor) Hold(ctx context.Context) (release func(), err error) {
 // the selected case goes, the one in its place is selected. A new case that
 // would not fit in memory is an [*InputError], and nothing changes.
 func (m *Monitor) SetCases(cases []tensor.Case) (err error) {
-	free := machine.ReadMemory().Free
+	free := usableMemory()
 	m.change(func() {
 		if err = m.setCases(cases, free); err == nil {
 			m.postponeRoofs()
@@ -249,7 +248,7 @@ func (m *Monitor) Enable(backend string, on bool) {
 // Enter adds a contender and its cases. One that has the name of an earlier
 // contender takes its place, and its history, with a mark.
 func (m *Monitor) Enter(c Contender) (err error) {
-	free := machine.ReadMemory().Free
+	free := usableMemory()
 	m.change(func() {
 		e := m.entrant(c.Name())
 		if e != nil && e.builtin() {
