@@ -2,7 +2,9 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +29,9 @@ type Flag struct{ Name, Value string }
 // Load reads a file whose other keys must be among the flags. An error names the file and the key.
 func Load(path string, flags []string) (File, error) {
 	source, err := text.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return File{}, fmt.Errorf("there is no config file %s; check the path, or leave out --config", path)
+	}
 	if err != nil {
 		return File{}, err
 	}
