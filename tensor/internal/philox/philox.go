@@ -6,8 +6,10 @@ import "math/bits"
 
 // The generator's multipliers, key increments and round count.
 const (
-	M0, M1 = 0xD2511F53, 0xCD9E8D57
-	W0, W1 = 0x9E3779B9, 0xBB67AE85
+	M0     = 0xD2511F53
+	M1     = 0xCD9E8D57
+	W0     = 0x9E3779B9
+	W1     = 0xBB67AE85
 	Rounds = 10
 )
 
