@@ -206,6 +206,22 @@ func TestRoofsWaitForAnIdleMoment(t *testing.T) {
 	r.expectCall("roofs")
 }
 
+func TestNothingCoversPartOfTheRoofsLegend(t *testing.T) {
+	r := newRig(t, 1, 80, 24, Options{})
+	r.press("3")
+	reading := &r.fake.snap.Cases[1].Readings[0]
+	for intensity := 1.0; intensity < 100; intensity *= 1.2 {
+		for gflops := 3.0; gflops < 30; gflops *= 1.3 {
+			reading.Placement.Intensity, reading.Placement.GFLOPS = intensity, gflops
+			r.wait(time.Second)
+			screen := ansi.Strip(r.content)
+			if strings.Contains(screen, "to 1.00 MiB") && !strings.Contains(screen, "L2 150 GB/s to 1.00 MiB") {
+				t.Fatalf("the legend is partly covered:\n%s", screen)
+			}
+		}
+	}
+}
+
 func TestAChosenThemeIgnoresTheBackground(t *testing.T) {
 	r := newRig(t, 1, 80, 24, Options{Theme: &themes.Theme{Name: "bare"}})
 	r.Update(tea.BackgroundColorMsg{Color: themes.Default(false).Background})

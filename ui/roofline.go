@@ -82,19 +82,19 @@ func (v *rooflineView) drawPlot(a *app, c draw.Canvas, backend string, roof *ten
 	ridge := chart.Point{X: max(roof.GFLOPS/fastest, x.Low), Y: roof.GFLOPS}
 	plot.Curve([]chart.Point{ridge, {X: x.High, Y: roof.GFLOPS}}, l.Title, false)
 	_, top := plot.Cell(ridge)
-	plot.PrintRight(plot.W, max(top-1, 0), l.Muted.Of(" peak "), l.Title.Of(units.FLOPS(roof.GFLOPS)))
+	legend := map[int][]draw.Span{max(top-1, 0): {l.Muted.Of(" peak "), l.Title.Of(units.FLOPS(roof.GFLOPS))}}
 	for i, level := range roof.Levels {
 		words := []draw.Span{styleOf(i).Bold().Of(" " + level.Name + " "), l.Text.Of(units.Bandwidth(level.GBPerSec) + " ")}
 		if level.Capacity > 0 {
 			words = append(words, l.Muted.Of("to "+text.Bytes(level.Capacity)+" "))
 		}
-		plot.PrintRight(plot.W, plot.H-len(roof.Levels)+i, words...)
+		legend[plot.H-len(roof.Levels)+i] = words
 	}
-	a.drawPoints(plot, backend, roof)
+	a.drawPoints(plot, backend, roof, legend)
 }
 
-// drawPoints gives the selected case a line up to the roof that limits it.
-func (a *app) drawPoints(plot *chart.Plot, backend string, roof *tensor.Roof) {
+// drawPoints gives the selected case a line up to the roof that limits it. The legend is by row.
+func (a *app) drawPoints(plot *chart.Plot, backend string, roof *tensor.Roof, legend map[int][]draw.Span) {
 	type placed struct {
 		index, x, y int
 		name        string
@@ -120,7 +120,13 @@ func (a *app) drawPoints(plot *chart.Plot, backend string, roof *tensor.Roof) {
 		taken[[2]int{x, y}] = true
 		points = append(points, placed{i, x, y, fmt.Sprintf(" %s %s ", r.Op, percent(p.Share))})
 	}
-	// Names go where they cover no point and no other name, the selected one's first.
+	// A figure with a digit covered would be another figure, so it shows whole or not at all.
+	for y, words := range legend {
+		if width := draw.Width(words...); claim(taken, plot.W-width, y, width) {
+			plot.PrintRight(plot.W, y, words...)
+		}
+	}
+	// Names go where they cover nothing else, the selected one's first.
 	for _, p := range slices.Backward(points) {
 		style, width := l.Text, draw.TextWidth(p.name)
 		if p.index == a.snap.Selected {
