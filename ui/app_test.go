@@ -214,7 +214,7 @@ func TestNothingCoversPartOfTheRoofsLegend(t *testing.T) {
 		for gflops := 3.0; gflops < 30; gflops *= 1.3 {
 			reading.Placement.Intensity, reading.Placement.GFLOPS = intensity, gflops
 			r.wait(time.Second)
-			screen := ansi.Strip(r.content)
+			screen := r.screen.Plain()
 			if strings.Contains(screen, "to 1.00 MiB") && !strings.Contains(screen, "L2 150 GB/s to 1.00 MiB") {
 				t.Fatalf("the legend is partly covered:\n%s", screen)
 			}
