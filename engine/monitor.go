@@ -204,7 +204,7 @@ func (m *Monitor) Reset() {
 	m.change(func() {
 		for _, e := range m.entrants {
 			e.flight.abandonTurn()
-			e.usage.Peak, e.roof, e.roofTried = e.usage.Allocated, nil, false
+			e.usage.Peak, e.roof, e.roofRounds = e.usage.Allocated, nil, 0
 		}
 		m.eachLane(func(l *liveLane) { l.reset(m.config.Window) })
 		m.clock = pausableClock{since: time.Now(), paused: m.clock.paused}
@@ -225,7 +225,7 @@ func (m *Monitor) Configure(config Config) error {
 			e.dropLanes()
 			if config.Threads != m.config.Threads || config.Timeout != m.config.Timeout {
 				e.dismiss()
-				e.roof, e.roofTried = nil, false
+				e.roof, e.roofRounds = nil, 0
 			}
 		}
 		if m.config = config; m.sweep != nil {
@@ -285,11 +285,6 @@ func (m *Monitor) onlyFor(e *entrant, c tensor.Case, next Contender) bool {
 	return lists(e.contender) && !lists(next) &&
 		!slices.ContainsFunc(m.entrants, func(other *entrant) bool { return other != e && lists(other.contender) })
 }
-
-// MeasureRoofs has each device in use measure its roof, once. Each takes about
-// a second, in which nothing else is measured. A change of cases, back ends or
-// settings comes first, and ends the request.
-func (m *Monitor) MeasureRoofs() { m.change(func() { m.wantRoofs = true }) }
 
 // pausableClock counts the time spent measuring.
 type pausableClock struct {

@@ -18,10 +18,10 @@ type entrant struct {
 	// stale lists the slots that its worker should drop.
 	stale []int
 	// flight is the request under way, if any.
-	flight    *flight
-	telemetry *tensor.Telemetry
-	roof      *tensor.Roof
-	roofTried bool
+	flight     *flight
+	telemetry  *tensor.Telemetry
+	roof       *tensor.Roof
+	roofRounds int
 }
 
 func newEntrant(r *runner, enabled bool) *entrant {
@@ -128,21 +128,4 @@ func (e *entrant) replace(c Contender, at, window time.Duration) {
 		l.retry()
 		l.marks = append(l.marks[max(len(l.marks)-mostMarks+1, 0):], at)
 	}
-}
-
-// roofMeter returns the entrant that measures the roof of e's device.
-func (m *Monitor) roofMeter(e *entrant) *entrant {
-	for _, other := range m.entrants {
-		if other.ours() && (e.device.Kind == tensor.CPU && other.contender.Name() == "cpu" || e.device.Kind != tensor.CPU && sameDevice(e.device, other.device)) {
-			return other
-		}
-	}
-	return nil
-}
-
-func (m *Monitor) roofOf(e *entrant) *tensor.Roof {
-	if meter := m.roofMeter(e); meter != nil {
-		return meter.roof
-	}
-	return nil
 }

@@ -180,31 +180,7 @@ func (m *Monitor) housekeeping() (*entrant, *flight) {
 			return e, &flight{exchange: e.ask(worker.Request{Verb: worker.Drop, Slot: slot}, m.config), patience: patience}
 		}
 	}
-	if !m.wantRoofs || m.clock.paused {
-		return nil, nil
-	}
-	for _, e := range m.entrants {
-		if e.flight != nil {
-			return nil, nil // a roof is kept, so it waits for a quiet machine
-		}
-	}
-	for _, e := range m.entrants {
-		if meter := m.roofMeter(e); e.enabled && meter != nil && !meter.roofTried {
-			return meter, &flight{exchange: meter.ask(worker.Request{Verb: worker.Roof}, m.config), patience: 10 * patience}
-		}
-	}
-	m.wantRoofs = m.searching // a later change must not wait for a roof that nobody asked for
-	return nil, nil
-}
-
-// postponeRoofs gives up the roofs not yet measured, so that a change shows at once.
-func (m *Monitor) postponeRoofs() {
-	m.wantRoofs = false
-	for _, e := range m.entrants {
-		if e.flight != nil && e.flight.request.Verb == worker.Roof {
-			e.flight.abandon()
-		}
-	}
+	return m.nextRoof()
 }
 
 // fairest picks the lane that is furthest behind its share. The selected case,
@@ -263,7 +239,7 @@ func (m *Monitor) absorb(e *entrant, f *flight, took time.Duration) *worker.Work
 		e.telemetry = f.reply.Telemetry
 	}
 	if f.request.Verb == worker.Roof && !f.abandoned {
-		e.roof, e.roofTried = f.reply.Roof, true
+		e.roof, e.roofRounds = higherRoof(e.roof, f.reply.Roof), e.roofRounds+1
 	}
 	l, at := f.lane, m.clock.elapsed()
 	if l != nil && f.abandoned && f.err != nil {

@@ -230,3 +230,22 @@ func TestASweepWalksItsSizesOnEachBackend(t *testing.T) {
 		t.Errorf("got %+v", sweep)
 	}
 }
+
+func TestARoofIsMeasuredAgainWhileACaseStandsAboveIt(t *testing.T) {
+	for want, peaks := range map[float64][]float64{200: {200}, 190: {150, 140, 190}, 150: {150, 100, 100, 100}} {
+		m := idleMonitor(t, 1<<30, "matmul:1000")
+		m.entrant("go").lanes["matmul:1000x1000x1000"].figures.Latency = &Latency{P50MS: 12.5} // 160 GFLOP/s
+		m.MeasureRoofs()
+		for _, peak := range peaks {
+			meter, f := m.nextRoof()
+			if f == nil {
+				t.Fatalf("%v: no round for %v", peaks, peak)
+			}
+			f.reply.Roof = &tensor.Roof{GFLOPS: peak, Levels: []tensor.MemoryLevel{{GBPerSec: 50}}}
+			m.absorb(meter, f, 0)
+		}
+		if _, f := m.nextRoof(); f != nil || m.roofOf(m.entrant("go")).GFLOPS != want {
+			t.Errorf("%v: the roof is %v; another round: %v", peaks, m.roofOf(m.entrant("go")), f != nil)
+		}
+	}
+}

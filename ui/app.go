@@ -216,8 +216,7 @@ func (a *app) refresh() {
 	if f, ok := a.views[a.tab].(follower); ok {
 		f.follow(a)
 	}
-	lacksRoof := func(b engine.BackendView) bool { return b.Enabled && b.Roof == nil }
-	if !a.live.Searching && a.now().Sub(a.lastInput) > idleBeforeRoofs && slices.ContainsFunc(a.live.Backends, lacksRoof) {
+	if !a.live.Searching && a.now().Sub(a.lastInput) > idleBeforeRoofs && wantsRoofs(a.live) {
 		a.monitor.MeasureRoofs()
 	}
 }

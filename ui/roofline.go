@@ -197,3 +197,10 @@ func drawPlacement(c draw.Canvas, view engine.CaseView, r engine.Reading) {
 	gauge.Gauge(p.Share, l.Gauge)
 	words.Print(min(gauge.W, 2), 0, l.Text.Of(roofWords(p)))
 }
+
+// wantsRoofs reports whether a roof is missing, or has been proved too low.
+func wantsRoofs(s engine.Snapshot) bool {
+	above := func(r engine.Reading) bool { return r.Placement != nil && r.Placement.Share > 1 }
+	return slices.ContainsFunc(s.Backends, func(b engine.BackendView) bool { return b.Enabled && b.Roof == nil }) ||
+		slices.ContainsFunc(s.Cases, func(c engine.CaseView) bool { return slices.ContainsFunc(c.Readings, above) })
+}
