@@ -141,7 +141,7 @@ def capture_run(columns: int, rows: int, seconds: float, arguments: list[str]) -
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--size", default="140x42", help="columns x rows")
-    parser.add_argument("--seconds", type=float, default=34, help="how long to measure first")
+    parser.add_argument("--seconds", type=float, default=38, help="how long to measure first")
     parser.add_argument("--output", type=Path, default=ROOT / "docs" / "screenshot.png")
     parser.add_argument("arguments", nargs="*", help="tensortop's own, after --")
     options = parser.parse_args()
