@@ -78,7 +78,7 @@ func (m *vitalMonitor) logVitals() {
 	runtime.GC()
 	runtime.ReadMemStats(&memory)
 	files, _ := os.ReadDir("/proc/self/fd") // none would fail the test
-	v := vitals{HeapMiB: float64(memory.HeapAlloc) / (1 << 20), Goroutines: float64(runtime.NumGoroutine()), OpenFiles: float64(len(files)), FrameMS: middleOf(m.frames)}
+	v := vitals{HeapMiB: float64(memory.HeapAlloc) / (1 << 20), Goroutines: float64(runtime.NumGoroutine()), OpenFiles: float64(len(files)), FrameMS: median(m.frames)}
 	snapshot := m.Monitor.Snapshot()
 	v.Settled = !snapshot.Searching
 	for _, c := range snapshot.Cases {
@@ -93,8 +93,6 @@ func (m *vitalMonitor) logVitals() {
 	}
 	m.frames, m.lastLogged = nil, time.Now()
 }
-
-func middleOf(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func dashboardWithVitals() error {
 	log, err := os.Create(os.Getenv(vitalsVariable))
@@ -209,7 +207,7 @@ func judgeTrends(t *testing.T, all []vitals) {
 			for _, v := range all[q*len(all)/4 : max((q+1)*len(all)/4, q*len(all)/4+1)] {
 				values = append(values, figure(v))
 			}
-			quarters[q] = middleOf(values)
+			quarters[q] = median(values)
 		}
 		t.Logf("%-10s by quarter: %.3g", name, quarters)
 		if quarters[3] <= 0 || *endureFor >= longEnoughToJudge && quarters[3] > 1.5*quarters[1] {
