@@ -113,6 +113,20 @@ func (p *parser) source(line Line) error {
 	return err
 }
 
+func (p *parser) library(line Line) error {
+	words, err := Words(line.Text)
+	switch {
+	case err != nil:
+		return err
+	case len(words) == 0:
+		return ErrMalformed
+	case len(words) > 1:
+		return errors.New("library takes one path; put quotes around one that has spaces, and link other libraries with a flags line")
+	}
+	p.Library = Line{words[0], line.Number}
+	return nil
+}
+
 func expression(tokens []lex.Token, line int) (Line, error) {
 	e := Line{lex.Join(tokens), line}
 	_, err := expr.Parse(e.Text)

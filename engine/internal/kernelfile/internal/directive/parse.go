@@ -58,6 +58,7 @@ func forms() map[string]form {
 		"dtype":     {(*parser).dtype, "dtype bf16", true},
 		"flags":     {(*parser).flags, "flags -fopenmp", false},
 		"source":    {(*parser).source, "source pack.c", false},
+		"library":   {(*parser).library, "library build/libk.so", true},
 		"grid":      {(*parser).grid, "grid ceil(n/16), ceil(m/16)", false},
 		"block":     {(*parser).block, "block 16, 16", false},
 		"shared":    {(*parser).shared, "shared 4*n", false},

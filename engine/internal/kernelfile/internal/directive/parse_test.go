@@ -99,6 +99,12 @@ func TestFlagsAreWordsNotShell(t *testing.T) {
 	}
 }
 
+func TestALibrarysPathMayHaveSpaces(t *testing.T) {
+	if got := mustParse(t, comments(`op relu; library "my build/libk.so"`)).Library; got != (directive.Line{Text: "my build/libk.so", Number: 2}) {
+		t.Error(got)
+	}
+}
+
 func layOut(text string) (tensor.Case, error) {
 	spec, err := parse(text)
 	if err != nil || !spec.Custom() {
@@ -141,6 +147,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		"op relu; call f<<<1, 2>>>(x)":                 "2: leave out <<<",
 		"op relu; call f(x,, y)":                       "2: cannot read",
 		"op relu; call f(x); call g(x); grid 1":        "4: no call follows",
+		"op relu; library a.so b.so":                   "2: library takes one path",
 		"op relu; clear y":                             "2: clear takes no value",
 		"op relu; tolerance 2":                         "2: tolerance \"2\" is out of range",
 		"op relu; tolerance nan":                       "2: tolerance",

@@ -28,6 +28,9 @@ type Spec struct {
 	Tolerance float64        `json:"tolerance,omitempty"`
 	Tunables  []Tunable      `json:"tunables,omitempty"`
 
+	// Library is the path, as written, of a shared library that the user's own build makes.
+	Library Line `json:"library,omitzero"`
+
 	// DTypes is a built-in op's type, or one for each of its buffers. With none it is f32.
 	DTypes    []tensor.DType `json:"dtypes,omitempty"`
 	DTypeLine int            `json:"dtype_line,omitempty"`
