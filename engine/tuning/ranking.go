@@ -38,7 +38,7 @@ type Ranking struct {
 	Cases   []string      `json:"cases"`
 	Backend string        `json:"backend"`
 	Device  tensor.Device `json:"device,omitzero"`
-	// Best is the winner if fresh samples confirm it, else the default. It is nil if nothing ran.
+	// Best is the winner if fresh samples confirm it, else the default. It is nil if nothing ran, or if Interrupted.
 	Best    Values `json:"best"`
 	Default Values `json:"default"`
 	// Confirmation is the winner against the default, on each case. It is empty if they are one.
@@ -51,6 +51,8 @@ type Ranking struct {
 	Warnings     []string `json:"warnings"`
 	BuildSeconds float64  `json:"build_seconds"`
 	RaceSeconds  float64  `json:"race_seconds"`
+	// Interrupted says that this is the ranking so far. The candidates that had not raced are pending.
+	Interrupted bool `json:"interrupted"`
 }
 
 // Candidate is one combination of values.
@@ -77,8 +79,11 @@ func (c Candidate) MarshalJSON() ([]byte, error) {
 		MS    *float64 `json:"p50_ms"`
 		Ratio *float64 `json:"ratio"`
 	}{fields: fields(c), Error: &c.Error}
+	if c.Error == "" {
+		record.Error = nil
+	}
 	if c.Status.Measured() {
-		record.Error, record.MS, record.Ratio = nil, &c.MS, &c.Ratio
+		record.MS, record.Ratio = &c.MS, &c.Ratio
 	}
 	return json.Marshal(record)
 }

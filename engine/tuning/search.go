@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	// buildsPerCPU sizes a batch of builds: enough to keep the CPUs busy, and few enough that racing starts soon.
+	buildsPerCPU = 4
 	// screenTime is the longest that a screening race samples, once it has an interval.
 	screenTime = 50 * time.Millisecond
 	// A candidate this much slower than the leader is dropped after this few pairs.
@@ -31,6 +33,10 @@ type search struct {
 	Options
 	workers  *workerSource
 	progress func(Progress)
+	// build is called for batchSize candidates at a time. building is how long that has taken.
+	build     func(context.Context, Values) (*builtKernel, error)
+	batchSize int
+	building  time.Duration
 	// candidates has the default first.
 	candidates []*candidateState
 	cases      []tensor.Case
@@ -54,12 +60,44 @@ func (s *search) leader(other *candidateState) *candidateState {
 	return nil
 }
 
-// run screens the candidates, races the finalists, and returns the winner's races against the default.
-func (s *search) run(ctx context.Context) ([]engine.Comparison, error) {
-	pending := slices.DeleteFunc(slices.Clone(s.candidates), func(cand *candidateState) bool { return cand.Status != engine.Pending })
-	s.raceAgainstLeader(ctx, "screening", pending, func(r *race) bool {
-		return r.hasVerdict() || r.standing.Low > 0 && r.sampling >= screenTime || r.clearlySlower()
-	})
+// run screens the candidates, races the finalists, and confirms the winner. With the context's error comes the ranking so far.
+func (s *search) run(ctx context.Context) (ranking Ranking, err error) {
+	start := time.Now()
+	if err := s.screen(ctx); err != nil && ctx.Err() == nil {
+		return Ranking{}, err
+	}
+	if ctx.Err() == nil {
+		s.raceFinalists(ctx)
+		ranking = s.confirmedRanking(ctx)
+	}
+	if err = ctx.Err(); err != nil {
+		ranking = s.interruptedRanking()
+	}
+	ranking.BuildSeconds, ranking.RaceSeconds = s.building.Seconds(), (time.Since(start) - s.building).Seconds()
+	return ranking, err
+}
+
+// screen builds a batch and then races it, in turn, so that no compiler runs beside a race.
+func (s *search) screen(ctx context.Context) error {
+	done := 0
+	for batch := range slices.Chunk(s.candidates, s.batchSize) {
+		if err := s.buildBatch(ctx, batch, done); err != nil {
+			return err
+		}
+		s.chooseCases(batch)
+		for _, cand := range batch {
+			s.raceAgainstLeader(ctx, cand, Progress{Stage: "screening", Done: done, Total: len(s.candidates)}, (*race).screened)
+			done++
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *race) screened() bool {
+	return r.hasVerdict() || r.standing.Low > 0 && r.sampling >= screenTime || r.clearlySlower()
+}
+
+func (s *search) raceFinalists(ctx context.Context) {
 	var finalists []*candidateState
 	ranked := s.ranked()
 	for i, cand := range ranked {
@@ -68,12 +106,15 @@ func (s *search) run(ctx context.Context) ([]engine.Comparison, error) {
 			finalists = append(finalists, cand)
 		}
 	}
-	s.raceAgainstLeader(ctx, "finals", finalists, func(r *race) bool { return r.sampling >= finalTime && (r.hasVerdict() || r.standing.Low > 0) })
-	return s.confirm(ctx)
+	for i, cand := range finalists {
+		s.raceAgainstLeader(ctx, cand, Progress{Stage: "finals", Done: i, Total: len(finalists)}, func(r *race) bool {
+			return r.sampling >= finalTime && (r.hasVerdict() || r.standing.Low > 0)
+		})
+	}
 }
 
 // confirm returns the winner's races against the default. If the winner fails in them, the next fastest is tried.
-func (s *search) confirm(ctx context.Context) ([]engine.Comparison, error) {
+func (s *search) confirm(ctx context.Context) []engine.Comparison {
 	for defaults := s.candidates[0]; ctx.Err() == nil && s.leader(nil) != nil; {
 		winner := s.leader(nil)
 		winner.Dropped = false
@@ -81,15 +122,15 @@ func (s *search) confirm(ctx context.Context) ([]engine.Comparison, error) {
 		if winner == defaults || defaults.score == 0 {
 			// With nothing to race, it still runs for the minimum time, in which a rare fault can show.
 			if s.raceTwo(ctx, nil, winner, false, (*race).done) != nil {
-				return nil, nil
+				return nil
 			}
 		} else if confirmation := s.raceTwo(ctx, defaults, winner, false, (*race).confirmed); confirmation != nil {
 			defaults.score = winner.score / meanOf(confirmation, func(c engine.Comparison) float64 { return c.Ratio })
 			defaults.Dropped = false
-			return confirmation, nil
+			return confirmation
 		}
 	}
-	return nil, ctx.Err()
+	return nil
 }
 
 // clearlySlower also compares each side's fastest sample, which no interruption can have slowed.
@@ -101,27 +142,28 @@ func (r *race) confirmed() bool {
 	return r.done() || r.standing.Low > 0 && !r.standing.unconfirmed && r.sampling >= r.Config.MinTime+confirmGrace
 }
 
-func (s *search) raceAgainstLeader(ctx context.Context, stage string, pending []*candidateState, enough func(*race) bool) {
-	for i, cand := range pending {
-		// A leader that fails is out, and the next takes its place.
-		for ctx.Err() == nil && cand.Error == "" {
-			leader, report := s.leader(cand), Progress{Stage: stage, Done: i, Total: len(pending)}
+// raceAgainstLeader gives a candidate its score, unless it has been skipped.
+func (s *search) raceAgainstLeader(ctx context.Context, cand *candidateState, report Progress, enough func(*race) bool) {
+	// A leader that fails is out, and the next takes its place.
+	for ctx.Err() == nil && cand.Error == "" {
+		leader := s.leader(cand)
+		report.Leader = nil
+		if leader != nil {
+			report.Leader = leader.Values
+		}
+		s.progress(report)
+		if results := s.raceTwo(ctx, leader, cand, true, enough); results != nil {
+			cand.score = 1
 			if leader != nil {
-				report.Leader = leader.Values
+				cand.score = leader.score * meanOf(results, func(c engine.Comparison) float64 { return c.Ratio })
 			}
-			s.progress(report)
-			if results := s.raceTwo(ctx, leader, cand, true, enough); results != nil {
-				cand.score = 1
-				if leader != nil {
-					cand.score = leader.score * meanOf(results, func(c engine.Comparison) float64 { return c.Ratio })
-				}
-				break
-			}
+			return
 		}
 	}
 }
 
-// raceTwo races two candidates on every case. If either is at fault, it is skipped and the result is nil. old may be nil.
+// raceTwo races two candidates on every case. old may be nil. The result is nil if the
+// context ends, or if either is at fault, which is then skipped.
 func (s *search) raceTwo(ctx context.Context, old, newer *candidateState, screening bool, enough func(*race) bool) []engine.Comparison {
 	var results []engine.Comparison
 	samples, beaten := 0, false
@@ -133,10 +175,13 @@ func (s *search) raceTwo(ctx context.Context, old, newer *candidateState, screen
 		if screening {
 			r.Config.Warmup = min(r.Config.Warmup, 1) // the check's calls have warmed it already
 		}
-		if err := r.run(ctx, enough); isOldSideFault(err) {
+		switch err := r.run(ctx, enough); {
+		case ctx.Err() != nil:
+			return nil
+		case isOldSideFault(err):
 			old.skip(err)
 			return nil
-		} else if err != nil {
+		case err != nil:
 			newer.skip(err)
 			return nil
 		}

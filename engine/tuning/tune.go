@@ -18,7 +18,7 @@ import (
 
 // Progress is how far [Tune] has got.
 type Progress struct {
-	// Stage is "building", "screening", "finals" or "confirming".
+	// Stage is "building", "screening", "finals" or "confirming". The first two alternate, and count all combinations.
 	Stage       string
 	Done, Total int
 	// Leader is the fastest so far, or nil.
@@ -36,12 +36,12 @@ type candidateState struct {
 	beaten bool
 }
 
-// Tune builds every combination of a file's tune values, races them, and
+// Tune races every combination of a file's tune values as they are built, and
 // confirms the winner against the default on fresh samples. progress may be nil.
 //
 // A combination that fails, is wrong or breaks a require is a candidate that
 // says so. The error is an [*engine.InputError], a mistake in the file's
-// directives, or the context's.
+// directives, or the context's; with the last comes the ranking so far.
 func Tune(ctx context.Context, name string, options Options, progress func(Progress)) (Ranking, error) {
 	if err := options.validate(); err != nil {
 		return Ranking{}, err
@@ -56,65 +56,65 @@ func Tune(ctx context.Context, name string, options Options, progress func(Progr
 	if progress == nil {
 		progress = func(Progress) {}
 	}
-	s := &search{Options: options, workers: newWorkerSource(options.Config.Timeout), progress: progress}
+	b := &builder{Options: options}
+	s := &search{
+		Options: options, workers: newWorkerSource(options.Config.Timeout), progress: progress, batchSize: buildsPerCPU * runtime.GOMAXPROCS(0),
+		build: func(ctx context.Context, values Values) (*builtKernel, error) {
+			return b.build(ctx, f, kernelfile.Values(values))
+		},
+	}
 	s.workers.startAhead = true
 	defer s.close()
-	start := time.Now()
-	if err := s.build(ctx, f); err != nil {
-		return Ranking{}, err
+	for _, values := range f.Combinations() {
+		s.add(Values(values))
 	}
-	built := time.Now()
-	confirmation, err := s.run(ctx)
-	if err != nil {
-		return Ranking{}, err
-	}
-	ranking, err := s.rankingWithCaveats(ctx, confirmation)
-	if err != nil {
-		return Ranking{}, err
-	}
-	ranking.File, ranking.BuildSeconds, ranking.RaceSeconds = name, built.Sub(start).Seconds(), time.Since(built).Seconds()
-	return ranking, ctx.Err()
+	ranking, err := s.run(ctx)
+	ranking.File = name
+	return ranking, err
 }
 
-// build is over before any race begins, so that no compiler runs beside one.
-func (s *search) build(ctx context.Context, f *kernelfile.File) error {
-	for _, values := range f.Combinations() {
-		s.candidates = append(s.candidates, &candidateState{Candidate: Candidate{Values: Values(values), Status: engine.Pending}})
-	}
-	b, done := &builder{Options: s.Options}, 0
+func (s *search) add(values Values) {
+	s.candidates = append(s.candidates, &candidateState{Candidate: Candidate{Values: values, Status: engine.Pending}})
+}
+
+// buildBatch builds candidates side by side. before is how many were built earlier.
+func (s *search) buildBatch(ctx context.Context, batch []*candidateState, before int) error {
+	defer func(start time.Time) { s.building += time.Since(start) }(time.Now())
 	var reporting sync.Mutex
+	report := Progress{Stage: "building", Done: before, Total: len(s.candidates)}
+	if leader := s.leader(nil); leader != nil {
+		report.Leader = leader.Values
+	}
 	group, building := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, cand := range s.candidates {
+	for _, cand := range batch {
 		group.Go(func() error {
-			kernel, err := b.build(building, f, kernelfile.Values(cand.Values))
+			kernel, err := s.build(building, cand.Values)
 			if err == nil {
 				cand.builtKernel = kernel.named(cand.Values.String())
-			} else {
+			} else if building.Err() == nil {
 				cand.skip(err)
 			}
 			reporting.Lock()
 			defer reporting.Unlock()
-			done++
-			s.progress(Progress{Stage: "building", Done: done, Total: len(s.candidates)})
-			return cmp.Or(asInput(err), building.Err())
+			report.Done++
+			s.progress(report)
+			return cmp.Or(building.Err(), asInput(err))
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	s.chooseCases()
-	return nil
+	return group.Wait()
 }
 
 // chooseCases picks the shapes that all must run: those of the combination that can run the most.
-func (s *search) chooseCases() {
-	for _, cand := range s.candidates {
+// One that can run more than any before it therefore puts all of those out.
+func (s *search) chooseCases(batch []*candidateState) {
+	affected := batch
+	for _, cand := range batch {
 		if cand.builtKernel != nil && len(cand.cases()) > len(s.cases) {
-			s.cases = cand.cases()
+			s.cases, affected = cand.cases(), s.candidates
 		}
 	}
-	for _, cand := range s.candidates {
+	for _, cand := range affected {
 		if cand.builtKernel == nil {
 			continue
 		}
@@ -176,15 +176,20 @@ func (s *search) best(confirmation []engine.Comparison) *candidateState {
 	return s.leader(nil)
 }
 
-// rankingWithCaveats confirms the next fastest if the best proves to be wrong.
-func (s *search) rankingWithCaveats(ctx context.Context, confirmation []engine.Comparison) (_ Ranking, err error) {
-	for err == nil {
-		if ranking := s.ranking(confirmation); s.addCaveats(ctx, &ranking) {
-			return ranking, nil
+// confirmedRanking confirms the next fastest if the best proves to be wrong. It is of no use once the context has ended.
+func (s *search) confirmedRanking(ctx context.Context) Ranking {
+	for {
+		if ranking := s.ranking(s.confirm(ctx)); ctx.Err() != nil || s.addCaveats(ctx, &ranking) {
+			return ranking
 		}
-		confirmation, err = s.confirm(ctx)
 	}
-	return Ranking{}, err
+}
+
+// interruptedRanking names no best, since none has been confirmed.
+func (s *search) interruptedRanking() Ranking {
+	ranking := s.ranking(nil)
+	ranking.Best, ranking.Interrupted, ranking.Warnings = nil, true, []string{}
+	return ranking
 }
 
 // addCaveats searches only the best, once the races are over. If that is wrong, it is skipped, and the ranking does not stand.
@@ -195,6 +200,9 @@ func (s *search) addCaveats(ctx context.Context, ranking *Ranking) (stands bool)
 	}
 	for i, c := range s.cases {
 		caveats, err := s.workers.caveatsOf(ctx, best.builtKernel, c, s.Options)
+		if ctx.Err() != nil {
+			return false
+		}
 		if err != nil {
 			best.skip(err)
 			return false

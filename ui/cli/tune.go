@@ -23,7 +23,7 @@ func (a *app) tuneCommand() *cobra.Command {
 
 Those that fail, are wrong or break a require are skipped, with the reason. The
 rest are ranked, and the winner is confirmed against the default on fresh
-pairs. The file is never written.`,
+pairs. Ctrl+C prints the ranking so far. The file is never written.`,
 		Example: `  tensortop tune mm.c
   tensortop tune mm.cl --shape 1024 --format json`,
 		Args:              exactly(1, "one kernel file"),
@@ -39,11 +39,14 @@ pairs. The file is never written.`,
 		line := newStatusLine(a.stderr)
 		ranking, err := tuning.Tune(cmd.Context(), args[0], options, a.tuneProgress(&line))
 		line.clear()
-		if err != nil {
+		if err != nil && !ranking.Interrupted {
 			return engineError(err)
 		}
 		if err := report.Ranking(a.stdout, ranking, *format, styleOf(a.stdout)); err != nil {
 			return outputError(err)
+		}
+		if ranking.Interrupted {
+			return err
 		}
 		if *strict && (len(ranking.Caveats) > 0 || ranking.LessAccurate) {
 			return exitWith(exitFailed, fmt.Errorf("--strict: %s has a caveat, or worse accuracy than the default", ranking.Best))
@@ -63,7 +66,7 @@ pairs. The file is never written.`,
 
 // tuneProgress rewrites one line on a terminal, and elsewhere writes a line for each stage.
 func (a *app) tuneProgress(line *statusLine) func(tuning.Progress) {
-	var stage string
+	announced := map[string]bool{}
 	return func(p tuning.Progress) {
 		if line.width() > 0 {
 			status := fmt.Sprintf("%s %d/%d", p.Stage, p.Done, p.Total)
@@ -71,10 +74,10 @@ func (a *app) tuneProgress(line *statusLine) func(tuning.Progress) {
 				status += ", fastest so far: " + p.Leader.String()
 			}
 			line.draw(text.Plain(status))
-		} else if p.Stage != stage {
+		} else if !announced[p.Stage] {
 			a.say("%s: %d to go", p.Stage, p.Total)
 		}
-		stage = p.Stage
+		announced[p.Stage] = true
 	}
 }
 

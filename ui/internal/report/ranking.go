@@ -63,6 +63,9 @@ func Ranking(w io.Writer, r tuning.Ranking, format Format, style Style) error {
 
 func bestWords(r tuning.Ranking) string {
 	switch {
+	case r.Interrupted:
+		waiting := slices.DeleteFunc(slices.Clone(r.Candidates), func(c tuning.Candidate) bool { return c.Status != engine.Pending })
+		return fmt.Sprintf("Interrupted after %d of %d combinations, so no best is confirmed.", len(r.Candidates)-len(waiting), len(r.Candidates))
 	case r.Best == nil:
 		return "No combination ran."
 	case r.Best.String() == r.Default.String():
@@ -79,6 +82,9 @@ func rankingTable(r tuning.Ranking, format Format) *Table {
 		{Title: "samples", Align: right, Optional: 1}, {Title: "note", Wrap: true},
 	}}
 	for i, c := range r.Candidates {
+		if c.Status == engine.Pending {
+			continue // there can be thousands, and the last line counts them
+		}
 		values := c.Values.String()
 		var notes []string
 		if values == r.Default.String() {
