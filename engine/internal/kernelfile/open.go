@@ -10,11 +10,12 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
 	"github.com/tensortop/tensortop/gpu"
 	"github.com/tensortop/tensortop/tensor"
+	"github.com/tensortop/tensortop/tensor/cpu"
 )
 
 // Target says where an artifact runs.
 type Target struct {
-	// Threads is for OpenMP. With 0 it is every CPU.
+	// Threads is for OpenMP. With 0 it is as many as the cpu back end takes.
 	Threads int
 	// Device is an open back end of the artifact's API. Several artifacts may share one, and none closes it.
 	Device tensor.Backend
@@ -36,7 +37,7 @@ func (*cFamily) open(a *Artifact, target Target) (tensor.Backend, error) {
 			return nil, fmt.Errorf("the reference: %w", err)
 		}
 	}
-	threads := cmp.Or(target.Threads, runtime.GOMAXPROCS(0))
+	threads := cpu.Describe(target.Threads).Threads
 	var library *native.Library
 	if a.Library != "" {
 		var err error

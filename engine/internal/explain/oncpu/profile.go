@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/explain/oncpu/sampling"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/engine/internal/worker/protocol"
+	"github.com/tensortop/tensortop/tensor/cpu"
 )
 
 const (
@@ -96,12 +96,7 @@ func request(ctx context.Context, s explain.Subject, options sampling.Options) (
 }
 
 // threadsOf returns how many threads the kernel is allowed.
-func threadsOf(s explain.Subject) int {
-	if s.Spec.Threads > 0 {
-		return s.Spec.Threads
-	}
-	return runtime.GOMAXPROCS(0)
-}
+func threadsOf(s explain.Subject) int { return cpu.Describe(s.Spec.Threads).Threads }
 
 // charge walks a stack outwards, to the user's code and then to a line of the kernel's own file.
 func charge(sample sampling.Sample, libraries []string, table symbols.Table, functionAt func(uint64) symbols.Function) hit {

@@ -9,8 +9,6 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -63,18 +61,19 @@ func stateOf(path string) fileState {
 // Watcher is for one goroutine at a time.
 type Watcher struct {
 	timing Timing
-	// events is nil where the system refuses; polling then does it all.
-	events *fsnotify.Watcher
+	events *listener
 	seen   map[string]fileState
-	// names holds the base name of each file, and of what it links to.
-	names map[string]bool
 }
 
 // New returns a watcher of no files yet.
 func New(timing Timing) *Watcher {
-	w := &Watcher{timing: timing}
-	if !timing.PollOnly {
-		w.events, _ = fsnotify.NewWatcher() // see Watcher.events
+	w := &Watcher{timing: timing, events: &listener{}}
+	if timing.PollOnly {
+		return w
+	}
+	// Where the system refuses, polling does it all.
+	if system, err := fsnotify.NewWatcher(); err == nil {
+		w.events = listen(system, system.Events, system.Errors)
 	}
 	return w
 }
@@ -94,32 +93,7 @@ func (w *Watcher) Track(paths []string, read time.Time) {
 		seen[path] = state
 	}
 	w.seen = seen
-	w.listen()
-}
-
-// listen watches folders, since a save by rename replaces the file itself.
-func (w *Watcher) listen() {
-	if w.events == nil {
-		return
-	}
-	var folders []string
-	w.names = map[string]bool{}
-	for path := range w.seen {
-		target, err := filepath.EvalSymlinks(path)
-		if err != nil {
-			target = path
-		}
-		folders = append(folders, filepath.Dir(path), filepath.Dir(target))
-		w.names[filepath.Base(path)], w.names[filepath.Base(target)] = true, true
-	}
-	for _, folder := range w.events.WatchList() {
-		if !slices.Contains(folders, folder) {
-			_ = w.events.Remove(folder) // a watch too many costs only a scan
-		}
-	}
-	for _, folder := range folders {
-		_ = w.events.Add(folder) // polling covers a folder that cannot be watched
-	}
+	w.events.follow(paths)
 }
 
 // Wait returns once a save is over, with the time at which it was last seen to
@@ -164,28 +138,19 @@ func (w *Watcher) quietNeeded(now map[string]fileState) time.Duration {
 
 // sleep ends early on an event that may concern a tracked file.
 func (w *Watcher) sleep(ctx context.Context, d time.Duration) error {
-	var events <-chan fsnotify.Event
-	var overflows <-chan error
-	if w.events != nil {
-		events, overflows = w.events.Events, w.events.Errors
-	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
-	var touched <-chan time.Time
+	var settled <-chan time.Time
 	for {
 		select {
-		case event := <-events:
-			switch {
-			case !w.names[filepath.Base(event.Name)]:
-			case event.Op != fsnotify.Chmod:
-				return nil
-			case touched == nil:
-				// This is all that touch sends. A scan's own reading may send it too, so the next one waits.
-				touched = time.After(w.timing.Settle)
+		case <-w.events.touched:
+			// A scan's own reading may send this too, so the next one waits.
+			if settled == nil {
+				settled = time.After(w.timing.Settle)
 			}
-		case <-touched:
+		case <-w.events.changed:
 			return nil
-		case <-overflows:
+		case <-settled:
 			return nil
 		case <-timer.C:
 			return nil
@@ -196,8 +161,4 @@ func (w *Watcher) sleep(ctx context.Context, d time.Duration) error {
 }
 
 // Close frees what the system holds for the watcher.
-func (w *Watcher) Close() {
-	if w.events != nil {
-		_ = w.events.Close() // nothing was written
-	}
-}
+func (w *Watcher) Close() { w.events.close() }

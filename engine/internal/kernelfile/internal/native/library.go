@@ -42,10 +42,10 @@ var process struct {
 
 // version matches the struct in host.c.
 type version struct {
-	entry, parallel, setThreads, pause uintptr
-	threads, mode, teamMode            uint64
-	_                                  uint64
-	label                              [64]byte
+	entry, setThreads, pause, gnuParallel, llvmFork uintptr
+	threads, mode, teamMode                         uint64
+	_                                               uint64
+	label                                           [64]byte
 }
 
 // Library is a loaded kernel.
@@ -119,11 +119,12 @@ func (h *host) load(path string) (*Library, error) {
 	if v.entry == 0 {
 		return nil, fmt.Errorf("it does not export %s; remove any flag that hides or renames symbols", Entry)
 	}
-	openMP := func(name string) uintptr { return lib.FindLinked(name, "libgomp-1.dll", "libomp.dll").Address }
-	v.setThreads = openMP("omp_set_num_threads")
-	if v.setThreads != 0 {
-		// LLVM's runtime has GOMP_parallel too.
-		v.parallel, v.pause = openMP("GOMP_parallel"), openMP("omp_pause_resource_all")
+	openMP := func(name string) uintptr {
+		return lib.FindLinked(name, "libgomp-1.dll", "libomp.dll", "libiomp5md.dll").Address
+	}
+	v.gnuParallel, v.llvmFork = openMP("GOMP_parallel"), openMP("__kmpc_fork_call")
+	if v.gnuParallel != 0 || v.llvmFork != 0 {
+		v.setThreads, v.pause = openMP("omp_set_num_threads"), openMP("omp_pause_resource_all")
 	}
 	l := &Library{host: h, version: v}
 	l.pinner.Pin(v)
@@ -133,6 +134,6 @@ func (h *host) load(path string) (*Library, error) {
 func loadError(err error) error { return fmt.Errorf("cannot load the built kernel: %w", err) }
 
 // UsesOpenMP reports whether the kernel is linked to an OpenMP runtime.
-func (l *Library) UsesOpenMP() bool { return l.version.parallel != 0 }
+func (l *Library) UsesOpenMP() bool { return l.version.setThreads != 0 }
 
 func (l *Library) address() uintptr { return uintptr(unsafe.Pointer(l.version)) }

@@ -1,10 +1,14 @@
 package native
 
 import (
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tensortop/tensortop/internal/testenv"
 )
 
 func TestAHostThatDoesNotLoadPointsAtItsFolder(t *testing.T) {
@@ -15,5 +19,27 @@ func TestAHostThatDoesNotLoadPointsAtItsFolder(t *testing.T) {
 	_, err := Load(Config{Host: path})
 	if err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), "noexec, set TMPDIR") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// Microsoft's linker exports only what an object file asks for.
+func TestTheHostExportsItsFunctionsOnWindows(t *testing.T) {
+	clang, dir := testenv.Program(t, "clang"), t.TempDir()
+	err := os.CopyFS(dir, HostSource)
+	for _, header := range []string{"stdio.h", "stdlib.h", "string.h"} {
+		const declarations = "#include <stddef.h>\nvoid *malloc(size_t);\nvoid free(void *);\nint snprintf(char *, size_t, const char *, ...);\n"
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, header), []byte(declarations), 0o600))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	code, err := exec.CommandContext(t.Context(), clang, "--target=x86_64-pc-windows-msvc", "-ffreestanding", "-I"+dir, "-S", "-o", "-", filepath.Join(dir, HostFile)).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, code)
+	}
+	for _, name := range []string{"catch_faults", "mode", "swap_mode", "run", "rest", "place"} {
+		if !strings.Contains(string(code), "/EXPORT:tensortop_"+name) {
+			t.Errorf("tensortop_%s is not exported", name)
+		}
 	}
 }

@@ -34,6 +34,8 @@ func (m Missing) Error() string { return string(m) }
 type compiler struct {
 	dialect Dialect
 	command []string
+	// system is the GOOS that it builds for. Flags follow it, so that any system's can be tested on another.
+	system string
 }
 
 func find(d Dialect) (compiler, error) {
@@ -48,14 +50,14 @@ func find(d Dialect) (compiler, error) {
 	if chosen := strings.TrimSpace(os.Getenv(variable)); chosen != "" {
 		for _, command := range [][]string{{chosen}, strings.Fields(chosen)} {
 			if path, err := absoluteProgram(command[0]); err == nil {
-				return compiler{d, append([]string{path}, command[1:]...)}, nil
+				return compiler{d, append([]string{path}, command[1:]...), runtime.GOOS}, nil
 			}
 		}
 		return compiler{}, Missing(fmt.Sprintf("the %s compiler %q, named by $%s, was not found; correct or unset %s, or %s", title, chosen, variable, variable, advice(d)))
 	}
 	for _, name := range names {
 		if path, err := absoluteProgram(name); err == nil {
-			return compiler{d, []string{path}}, nil
+			return compiler{d, []string{path}, runtime.GOOS}, nil
 		}
 	}
 	return compiler{}, Missing(fmt.Sprintf("no %s compiler was found; %s, or set $%s", title, advice(d), variable))

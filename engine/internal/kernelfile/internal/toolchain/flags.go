@@ -2,7 +2,6 @@ package toolchain
 
 import (
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 )
@@ -50,13 +49,17 @@ func ForCompiling(flags []string, d Dialect) []string {
 	return kept
 }
 
-// forLinking makes each -L folder a place to look when the library is loaded, too.
-func forLinking(flags []string, d Dialect) []string {
+// forLinking adds the math library, and makes each -L folder a place to look when the library is loaded, too.
+func (c compiler) forLinking(flags []string) []string {
 	linking := slices.Clone(flags)
+	if c.system == "windows" {
+		// The math functions are in the C runtime. MinGW's libm is empty, and Microsoft's linker finds no m.lib.
+		return slices.DeleteFunc(linking, func(flag string) bool { return flag == "-lm" })
+	}
 	for _, flag := range flags {
-		if dir, ok := strings.CutPrefix(flag, "-L"); ok && d != CUDA && runtime.GOOS != "windows" {
+		if dir, ok := strings.CutPrefix(flag, "-L"); ok && c.dialect != CUDA {
 			linking = append(linking, "-Xlinker", "-rpath", "-Xlinker", dir)
 		}
 	}
-	return linking
+	return append(linking, "-lm")
 }

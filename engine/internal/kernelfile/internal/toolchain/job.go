@@ -91,12 +91,19 @@ func (j *Job) linker() Dialect {
 }
 
 func (j *Job) link(ctx context.Context, objects []string) (log string, err error) {
-	linker := j.linker()
-	c, err := find(linker)
+	c, err := find(j.linker())
 	if err != nil {
 		return "", err
 	}
-	return j.execute(ctx, c, slices.Concat(j.linkDefaults(linker), objects, forLinking(j.Flags, linker), []string{"-lm", "-o", j.Output}))
+	return j.linkWith(ctx, c, objects)
+}
+
+func (j *Job) linkWith(ctx context.Context, c compiler, objects []string) (log string, err error) {
+	flags, err := j.flagsFor(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	return j.execute(ctx, c, slices.Concat(j.linkDefaults(c), objects, c.forLinking(flags), []string{"-o", j.Output}))
 }
 
 // Compile makes one object file.
@@ -105,18 +112,26 @@ func (j *Job) Compile(ctx context.Context, unit Unit, object string) (log string
 	if err != nil {
 		return "", err
 	}
-	path := unit.Path
+	return j.compileWith(ctx, c, unit.Path, "-c", "-o", object)
+}
+
+// compileWith runs a compiler on a file with the job's flags, then the arguments that say what to make of it.
+func (j *Job) compileWith(ctx context.Context, c compiler, path string, output ...string) (log string, err error) {
+	flags, err := j.flagsFor(ctx, c)
+	if err != nil {
+		return "", err
+	}
 	if strings.HasPrefix(path, "-") || strings.HasPrefix(path, "@") {
 		path = "./" + path
 	}
-	language := []string{"c", "c++", "cu"}[unit.Dialect]
-	return j.execute(ctx, c, slices.Concat(j.compileDefaults(ctx, c), ForCompiling(j.Flags, unit.Dialect), j.remarkFlags(ctx, c), []string{"-c", "-x", language, path, "-o", object}))
+	language := []string{"c", "c++", "cu"}[c.dialect]
+	return j.execute(ctx, c, slices.Concat(j.compileDefaults(ctx, c), ForCompiling(flags, c.dialect), j.remarkFlags(ctx, c), []string{"-x", language, path}, output))
 }
 
 func (j *Job) compileDefaults(ctx context.Context, c compiler) []string {
 	flags := []string{"-O3"}
 	if c.dialect == CUDA {
-		if runtime.GOOS != "windows" {
+		if c.system != "windows" {
 			flags = append(flags, "-Xcompiler", "-fPIC,-fvisibility=hidden")
 		}
 		return slices.Concat(flags, j.architecture(), []string{"-Xptxas", "-v"})
@@ -126,7 +141,7 @@ func (j *Job) compileDefaults(ctx context.Context, c compiler) []string {
 	flags = append(flags, "-g1", "-ffunction-sections", "-fdiagnostics-color=never")
 	// With loops at the start of a cache line, an edit elsewhere cannot change their speed by moving them.
 	flags = append(flags, "-falign-functions=64", "-falign-loops=64")
-	if runtime.GOOS != "windows" {
+	if c.system != "windows" {
 		flags = append(flags, "-fPIC")
 		if !j.Export {
 			flags = append(flags, "-fvisibility=hidden")
@@ -148,13 +163,13 @@ func (j *Job) architecture() []string {
 	return []string{"-arch=native"}
 }
 
-func (j *Job) linkDefaults(linker Dialect) []string {
+func (j *Job) linkDefaults(c compiler) []string {
 	switch {
-	case linker == CUDA:
+	case c.dialect == CUDA:
 		return append(j.architecture(), "-shared")
-	case runtime.GOOS == "darwin":
+	case c.system == "darwin":
 		return []string{"-shared", "-O3", "-Wl,-dead_strip"}
-	case runtime.GOOS == "windows":
+	case c.system == "windows":
 		return []string{"-shared", "-O3"}
 	}
 	return []string{"-shared", "-O3", "-Wl,--gc-sections,--no-undefined"}

@@ -1,6 +1,6 @@
 // Names a kernel's crash on standard error, for death.go to read, and ends the process.
 #ifdef _WIN32
-void tensortop_catch_faults(void) {}
+EXPORT void tensortop_catch_faults(void) {}
 static void give_signal_stack(void) {}
 static void reuse_signal_stacks(void) {}
 #else
@@ -97,7 +97,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     _exit(write(STDERR_FILENO, line, strlen(line)) == length ? 128 + number : 1);
 }
 
-void tensortop_catch_faults(void) {
+EXPORT void tensortop_catch_faults(void) {
     const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigfillset(&action.sa_mask);

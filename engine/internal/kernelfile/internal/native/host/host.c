@@ -7,13 +7,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT __attribute__((visibility("default")))
+#endif
+
+// Where a parallel region stands in the source, as LLVM's OpenMP takes it.
+struct region {
+    int32_t reserved, flags, more_reserved[2];
+    const char *source;
+};
+
 // These two match the types of the same names in library.go and call.go.
 struct version {
     const char *(*entry)(void *const *buffers, const int *sizes, unsigned seed, int threads);
     // OpenMP's functions are null unless the kernel links to them.
-    void (*parallel)(void (*)(void *), void *, unsigned, unsigned);
     void (*set_threads)(int);
     int (*pause)(int);
+    void (*gnu_parallel)(void (*)(void *), void *, unsigned, unsigned);
+    void (*llvm_fork)(const struct region *, int32_t, void (*)(int32_t *, int32_t *, void *), ...);
     uint64_t threads, mode, team_mode, team_seen;
     char label[64];
 };
@@ -29,7 +42,7 @@ struct frame {
 
 #if defined(__x86_64__)
 // The low six bits of MXCSR record past exceptions, and are no part of the mode.
-uint64_t tensortop_mode(void) {
+EXPORT uint64_t tensortop_mode(void) {
     uint32_t sse;
     uint16_t x87;
     __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(sse), "=m"(x87));
@@ -42,7 +55,7 @@ static void write_mode(uint64_t mode) {
     __asm__ volatile("ldmxcsr %0; fnclex; fldcw %1" : : "m"(sse), "m"(x87));
 }
 #else
-uint64_t tensortop_mode(void) {
+EXPORT uint64_t tensortop_mode(void) {
     uint64_t mode;
     __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
     return mode;
@@ -52,7 +65,7 @@ static void write_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(
 #endif
 
 // Sets the thread's mode, and returns the one that it had.
-uint64_t tensortop_swap_mode(uint64_t mode) {
+EXPORT uint64_t tensortop_swap_mode(uint64_t mode) {
     uint64_t old = tensortop_mode();
     if (old != mode) write_mode(mode);
     return old;
@@ -71,6 +84,25 @@ static int team_started;
 static uint64_t team_mode;
 static struct version *team_user;
 static _Thread_local int is_caller;
+
+struct task {
+    void (*function)(void *);
+    void *argument;
+};
+
+static void run_task(int32_t *global_id, int32_t *team_id, void *given) {
+    (void)global_id, (void)team_id;
+    const struct task *task = given;
+    task->function(task->argument);
+}
+
+// Calls a function in each of the team's threads. LLVM's runtime has GCC's entry points only on Unix, so its own come first.
+static void in_team(struct version *v, void (*function)(void *), void *argument) {
+    static const struct region region = {.flags = 2, .source = ";unknown;unknown;0;0;;"};
+    v->set_threads((int)v->threads);
+    if (v->llvm_fork) v->llvm_fork(&region, 1, run_task, &(struct task){function, argument});
+    else v->gnu_parallel(function, argument, (unsigned)v->threads, 0);
+}
 
 static void join_team(void *unused) {
     (void)unused;
@@ -92,7 +124,7 @@ static void take_team(struct version *v) {
         if (!team_started) reuse_signal_stacks();
         team_started = 1;
         team_mode = v->team_mode;
-        v->parallel(join_team, NULL, (unsigned)v->threads, 0);
+        in_team(v, join_team, NULL);
     }
     team_user = v;
 }
@@ -100,14 +132,14 @@ static void take_team(struct version *v) {
 // Takes note of a mode that the kernel has set in the team's threads.
 static void survey_team(struct version *v) {
     uint64_t changed = team_mode;
-    v->parallel(report_mode, &changed, (unsigned)v->threads, 0);
+    in_team(v, report_mode, &changed);
     if (changed != team_mode) team_mode = v->team_mode = changed;
 }
 
-int tensortop_run(struct version *v, struct frame *f, intptr_t calls) {
+EXPORT int tensortop_run(struct version *v, struct frame *f, intptr_t calls) {
     const char *error = NULL;
     uint64_t before = v->mode, outside = tensortop_swap_mode(before);
-    if (v->parallel) take_team(v);
+    if (v->set_threads) take_team(v);
     __asm__ volatile("" : : "r"(__builtin_alloca(stack_padding)) : "memory");
     running_frame = f;
     run_count = run_count + 1;
@@ -115,7 +147,7 @@ int tensortop_run(struct version *v, struct frame *f, intptr_t calls) {
     while (calls-- > 0 && !error) error = v->entry(f->buffers, f->sizes, (unsigned)f->seed, (int)v->threads);
     running = NULL;
     v->mode = tensortop_swap_mode(outside);
-    if (v->parallel && !v->team_seen) {
+    if (v->set_threads && !v->team_seen) {
         // In a program of its own, the threads would have started in the kernel's mode.
         if (v->mode != before) v->team_mode = v->mode;
         survey_team(v);
@@ -128,9 +160,9 @@ int tensortop_run(struct version *v, struct frame *f, intptr_t calls) {
 #include "sampling.h"
 
 // Idle OpenMP threads spin for milliseconds. A soft pause ends them or puts them to sleep.
-void tensortop_rest(struct version *v) {
+EXPORT void tensortop_rest(struct version *v) {
     enum { soft = 1 };
-    if (!v->parallel || !team_started) return;
+    if (!v->set_threads || !team_started) return;
     if (team_user == v) survey_team(v);
     if (v->pause && v->pause(soft) == 0) team_started = 0;
 }

@@ -23,7 +23,7 @@ static void pad_heap(size_t offset) {
 
 // A lasting placement is for a kernel's first call, whose allocations may be kept. Its
 // padding is never freed, since later allocations would go to the hole and stay there.
-void tensortop_place(size_t heap, size_t stack, int lasting) {
+EXPORT void tensortop_place(size_t heap, size_t stack, int lasting) {
     stack_padding = stack;
     free(heap_padding);
     for (int i = 0; lasting && i < hole_fillers; i++) heap_padding = malloc(least_padding);

@@ -144,7 +144,7 @@ static void on_timer(int number, siginfo_t *info, void *context) {
 }
 
 // The samples must be zeroed, and stay in place for good: a handler may outlast the stop.
-int tensortop_start_sampling(struct version *v, struct sample *samples, uint64_t capacity, int64_t period, int flush) {
+EXPORT int tensortop_start_sampling(struct version *v, struct sample *samples, uint64_t capacity, int64_t period, int flush) {
     if (!sampling.samples) {
         void *frame;
         backtrace(&frame, 1); // loads the unwinder, which a handler must not
@@ -162,16 +162,16 @@ int tensortop_start_sampling(struct version *v, struct sample *samples, uint64_t
     if (setitimer(ITIMER_PROF, &(struct itimerval){every, every}, NULL) != 0) return errno;
     if (flush) v->mode |= flush_mode, v->team_mode |= flush_mode;
     __atomic_store_n(&sampling.on, 1, __ATOMIC_RELEASE);
-    if (v->parallel) {
+    if (v->set_threads) {
         take_team(v);
-        v->parallel(time_thread, NULL, (unsigned)v->threads, 0);
+        in_team(v, time_thread, NULL);
     } else {
         time_thread(NULL);
     }
     return 0;
 }
 
-void tensortop_stop_sampling(struct version *v) {
+EXPORT void tensortop_stop_sampling(struct version *v) {
     __atomic_store_n(&sampling.on, 0, __ATOMIC_RELEASE);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 0}, {0, 0}}, NULL);
     for (int i = 0; i < most_threads; i++) {
@@ -180,7 +180,7 @@ void tensortop_stop_sampling(struct version *v) {
     if (sampling.flushing) v->mode = sampling.mode, v->team_mode = sampling.team_mode;
 }
 
-int tensortop_locate(void *address, struct location *l) {
+EXPORT int tensortop_locate(void *address, struct location *l) {
     Dl_info info;
     if (!dladdr(address, &info)) return 0;
     *l = (struct location){info.dli_fname, info.dli_sname, (uintptr_t)info.dli_fbase};
