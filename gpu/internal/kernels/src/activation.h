@@ -51,7 +51,7 @@ DEVICE pack apply(pack v) {
   return pack_of(results);
 }
 
-KERNEL(4) activation(GLOBAL const element *restrict x, GLOBAL element *restrict y, i64 n) {
+KERNEL(4) activation(GLOBAL const element *restrict x, GLOBAL element *restrict y, SCALAR(i64) n WITH_IDS) {
   const i64 start = (i64)GROUP * (PACK * THREADS * PACKS);
   x += start;
   y += start;

@@ -21,7 +21,7 @@
 
 // stage copies height by width elements to shared memory, with zeros past the
 // rows and cols that there are. Rows of whole quads are loaded all at once.
-DEVICE void stage(LOCAL float *to, int pitch, int height, int width, GLOBAL const element *from, int dim, int rows, int cols) {
+DEVICE void stage(LOCAL float *to, int pitch, int height, int width, GLOBAL const element *from, int dim, int rows, int cols WITH_THREAD) {
   if (dim % 4 != 0) {
     ROLLED for (int at = THREAD; at < height * width; at += THREADS) {
       const int row = at / width, col = at % width;
@@ -40,7 +40,7 @@ DEVICE void stage(LOCAL float *to, int pitch, int height, int width, GLOBAL cons
 }
 
 // add_scores takes one slab. A thread's queries lie 8 apart, and its keys 16.
-DEVICE void add_scores(float scores[ROWS][4], LOCAL float *queries, LOCAL float *keys) {
+DEVICE void add_scores(PRIVATE float scores[ROWS][4], LOCAL float *queries, LOCAL float *keys) {
   ROLLED for (int at = 0; at < DEPTH; at += 4) {
     float4 key[4];
     UNROLL for (int j = 0; j < 4; j++) key[j] = QUAD_AT(keys + 16 * j * SLAB_PITCH + at);
@@ -54,7 +54,7 @@ DEVICE void add_scores(float scores[ROWS][4], LOCAL float *queries, LOCAL float 
 }
 
 // add_values takes one slab. A thread's quads of columns lie 64 apart.
-DEVICE void add_values(float4 sums[ROWS][COLS / 4], LOCAL float *weights, LOCAL float *values) {
+DEVICE void add_values(PRIVATE float4 sums[ROWS][COLS / 4], LOCAL float *weights, LOCAL float *values) {
   ROLLED for (int at = 0; at < VALUES; at += 4) {
     float weight[ROWS][4];
     UNROLL for (int i = 0; i < ROWS; i++) unpack(weight[i], QUAD_AT(weights + 8 * i * WEIGHT_PITCH + at));
@@ -68,7 +68,7 @@ DEVICE void add_values(float4 sums[ROWS][COLS / 4], LOCAL float *weights, LOCAL 
 }
 
 KERNEL(RESIDENT) attention(GLOBAL const element *restrict q, GLOBAL const element *restrict k, GLOBAL const element *restrict v,
-                           GLOBAL element *restrict o, u32 heads, int seq, int dim, int causal) {
+                           GLOBAL element *restrict o, SCALAR(u32) heads, SCALAR(int) seq, SCALAR(int) dim, SCALAR(int) causal WITH_IDS) {
   // The weights take the place of the queries and keys, once those have been used.
   SHARED(float, slab[(QUERIES + KEYS) * SLAB_PITCH]);
   SHARED(float, values[VALUES * WIDTH]);
@@ -99,8 +99,8 @@ KERNEL(RESIDENT) attention(GLOBAL const element *restrict q, GLOBAL const elemen
     float scores[ROWS][4];
     UNROLL for (int i = 0; i < ROWS; i++) unpack(scores[i], splat(0.0f));
     ROLLED for (int at = 0; at < dim; at += DEPTH) {
-      stage(slab, SLAB_PITCH, QUERIES, DEPTH, q + at, dim, seq - top, dim - at);
-      stage(slab + QUERIES * SLAB_PITCH, SLAB_PITCH, KEYS, DEPTH, k + (i64)first * dim + at, dim, end - first, dim - at);
+      stage(slab, SLAB_PITCH, QUERIES, DEPTH, q + at, dim, seq - top, dim - at AND_THREAD);
+      stage(slab + QUERIES * SLAB_PITCH, SLAB_PITCH, KEYS, DEPTH, k + (i64)first * dim + at, dim, end - first, dim - at AND_THREAD);
       BARRIER();
       add_scores(scores, slab + row * SLAB_PITCH, slab + (QUERIES + lane) * SLAB_PITCH);
       BARRIER();
@@ -131,7 +131,7 @@ KERNEL(RESIDENT) attention(GLOBAL const element *restrict q, GLOBAL const elemen
     }
 
     ROLLED for (int at = 0; at < min(KEYS, end - first); at += VALUES) {
-      stage(values, WIDTH, VALUES, WIDTH, v + (i64)(first + at) * dim, dim, end - first - at, dim - left);
+      stage(values, WIDTH, VALUES, WIDTH, v + (i64)(first + at) * dim, dim, end - first - at, dim - left AND_THREAD);
       BARRIER();
       add_values(sums, slab + row * WEIGHT_PITCH + at, values + 4 * lane);
       BARRIER();

@@ -36,6 +36,12 @@ DEVICE u32 narrow(float v) {
   return bits;
 }
 
+#elif defined(__METAL_VERSION__)
+
+DEVICE float widen(u16 bits) { return (float)as_type<half>(bits); }
+DEVICE float4 widen_quad(uint2 v) { return float4(as_type<half4>(v)); }
+DEVICE u32 narrow(float v) { return as_type<u16>((half)v); }
+
 #else
 
 DEVICE float widen(u16 bits) {
@@ -90,11 +96,11 @@ DEVICE void store_part(GLOBAL element *p, int count, float4 v) {
 #if !defined(NARROW) || !defined(ALIGNED)
 typedef float4 pack;
 DEVICE float4 quad_of(pack v, int i) { return v; }
-DEVICE pack pack_of(const float4 *quads) { return quads[0]; }
+DEVICE pack pack_of(PRIVATE const float4 *quads) { return quads[0]; }
 #elif PACK == 4
 typedef uint2 pack;
 DEVICE float4 quad_of(pack v, int i) { return widen_quad(v); }
-DEVICE pack pack_of(const float4 *quads) { return narrow_quad(quads[0]); }
+DEVICE pack pack_of(PRIVATE const float4 *quads) { return narrow_quad(quads[0]); }
 #else
 typedef uint4 pack;
 
@@ -105,7 +111,7 @@ DEVICE float4 quad_of(pack v, int i) {
   return widen_quad(bits);
 }
 
-DEVICE pack pack_of(const float4 *quads) {
+DEVICE pack pack_of(PRIVATE const float4 *quads) {
   const uint2 low = narrow_quad(quads[0]), high = narrow_quad(quads[1]);
   return WORDS(low.x, low.y, high.x, high.y);
 }
@@ -133,7 +139,7 @@ DEVICE void store_pack(GLOBAL element *p, int count, pack v) {
 
 // In 16 bits a card has half the time for each element, and the result has no
 // use for the last bits that the exact functions work for.
-#if defined(NARROW) && !defined(__OPENCL_VERSION__)
+#if defined(NARROW) && defined(__CUDA_ARCH__)
 DEVICE float exponential(float x) { return __expf(x); }
 DEVICE float reciprocal(float x) { return __fdividef(1.0f, x); }
 #else

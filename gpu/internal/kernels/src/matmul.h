@@ -23,7 +23,8 @@
 #define B_DEPTH(i) (THREAD / (TILE_N / 4) + (i) * (THREADS / (TILE_N / 4)))
 
 // fetch reads the next slab, with zeros past the last of the `left` products.
-DEVICE void fetch(pack *a_next, pack *b_next, GLOBAL const element **a_from, GLOBAL const element **b_from, int left, int n, int cols) {
+DEVICE void fetch(PRIVATE pack *a_next, PRIVATE pack *b_next, GLOBAL const element *PRIVATE *a_from, GLOBAL const element *PRIVATE *b_from,
+                  int left, int n, int cols WITH_THREAD) {
   UNROLL for (int i = 0; i < A_QUADS; i++) {
     a_next[i] = load_pack(a_from[i], left - (int)A_DEPTH(i), 0.0f);
     a_from[i] += DEPTH;
@@ -34,7 +35,7 @@ DEVICE void fetch(pack *a_next, pack *b_next, GLOBAL const element **a_from, GLO
   }
 }
 
-DEVICE void stash(LOCAL float *a_to, LOCAL float *b_to, const pack *a_next, const pack *b_next) {
+DEVICE void stash(LOCAL float *a_to, LOCAL float *b_to, PRIVATE const pack *a_next, PRIVATE const pack *b_next) {
   UNROLL for (int i = 0; i < A_QUADS; i++) {
     LOCAL float *to = a_to + A_DEEPER(i) * A_PITCH + A_LOWER(i);
     const float4 v = quad_of(a_next[i], 0);
@@ -47,14 +48,14 @@ DEVICE void stash(LOCAL float *a_to, LOCAL float *b_to, const pack *a_next, cons
 }
 
 // A thread's quads interleave with its neighbours': 32 rows apart, and 64 columns.
-DEVICE void read_factors(float *a_factors, float *b_factors, LOCAL const float *a_at, LOCAL const float *b_at) {
+DEVICE void read_factors(PRIVATE float *a_factors, PRIVATE float *b_factors, LOCAL const float *a_at, LOCAL const float *b_at) {
   UNROLL for (int i = 0; i < ROWS; i += 4) unpack(a_factors + i, *(LOCAL const float4 *)(a_at + 8 * i));
   UNROLL for (int j = 0; j < COLS; j += 4) unpack(b_factors + j, *(LOCAL const float4 *)(b_at + 16 * j));
 }
 
 // Going down one column and up the next, each product shares a factor with the
 // last, which spares a read from the register banks.
-DEVICE void multiply(float sums[ROWS][COLS], const float *a_factors, const float *b_factors) {
+DEVICE void multiply(PRIVATE float sums[ROWS][COLS], PRIVATE const float *a_factors, PRIVATE const float *b_factors) {
   UNROLL for (int j = 0; j < COLS; j++) {
     UNROLL for (int step = 0; step < ROWS; step++) {
       const int i = j % 2 ? ROWS - 1 - step : step;
@@ -77,11 +78,12 @@ DEVICE void store_partial(GLOBAL float *p, int count, float4 v) {
 
 // k is cut into parts of span products, each with groups of its own. With more
 // than one part, c is float32, and [batch][parts][m][n].
-KERNEL(RESIDENT) matmul(GLOBAL const element *restrict a, GLOBAL const element *restrict b, GLOBAL element *restrict c, int m, int k, int n, int span
+KERNEL(RESIDENT) matmul(GLOBAL const element *restrict a, GLOBAL const element *restrict b, GLOBAL element *restrict c,
+                        SCALAR(int) m, SCALAR(int) k, SCALAR(int) n, SCALAR(int) span
 #ifdef BATCHED
-                        , u32 parts
+                        , SCALAR(u32) parts
 #endif
-) {
+                        WITH_IDS) {
   SHARED(float, slabs[2 * SLAB]);
 
   const u32 across = ((u32)n + TILE_N - 1) / TILE_N, down = ((u32)m + TILE_M - 1) / TILE_M;
@@ -114,9 +116,9 @@ KERNEL(RESIDENT) matmul(GLOBAL const element *restrict a, GLOBAL const element *
   LOCAL float *a_to = slabs + A_DEPTH(0) * A_PITCH + A_ROW(0), *b_to = slabs + A_SLAB + B_DEPTH(0) * TILE_N + B_COL;
   LOCAL const float *a_at = slabs + row, *b_at = slabs + A_SLAB + col;
   int left = min(span, k - first), other = SLAB;
-  fetch(a_next, b_next, a_from, b_from, left, n, cols);
+  fetch(a_next, b_next, a_from, b_from, left, n, cols AND_THREAD);
   stash(a_to, b_to, a_next, b_next);
-  fetch(a_next, b_next, a_from, b_from, left - DEPTH, n, cols);
+  fetch(a_next, b_next, a_from, b_from, left - DEPTH, n, cols AND_THREAD);
   BARRIER();
   read_factors(a_factors[0], b_factors[0], a_at, b_at);
   ROLLED for (; left > 0; left -= DEPTH) {
@@ -128,7 +130,7 @@ KERNEL(RESIDENT) matmul(GLOBAL const element *restrict a, GLOBAL const element *
     other = -other;
     stash(a_to, b_to, a_next, b_next);
     // Fetched at the top of the loop instead, the loads are sunk to just before their use.
-    fetch(a_next, b_next, a_from, b_from, left - 2 * DEPTH, n, cols);
+    fetch(a_next, b_next, a_from, b_from, left - 2 * DEPTH, n, cols AND_THREAD);
     BARRIER();
     read_factors(a_factors[0], b_factors[0], a_at, b_at);
     multiply(sums, a_factors[1], b_factors[1]);

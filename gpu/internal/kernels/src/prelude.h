@@ -1,5 +1,18 @@
-// The dialect that every kernel is written in: C that compiles as OpenCL C 1.2
-// and as CUDA C++. A quad is four neighbouring values, as floats.
+// The dialect that every kernel is written in: C that compiles as OpenCL C 1.2,
+// as CUDA C++ and as Metal. A quad is four neighbouring values, as floats.
+
+// Metal asks for more than the others, and metal.h, which comes first, defines its whole dialect.
+#ifndef __METAL_VERSION__
+// PRIVATE marks a pointer or an array parameter that refers to a thread's own variables.
+#define PRIVATE
+// SCALAR is the type of a kernel's parameter that is not a buffer. It is read-only.
+#define SCALAR(type) type
+// WITH_IDS ends a kernel's parameters. WITH_THREAD ends those of a function
+// that reads THREAD, and AND_THREAD the arguments of a call to one.
+#define WITH_IDS
+#define WITH_THREAD
+#define AND_THREAD
+#endif
 
 #ifdef __OPENCL_VERSION__
 
@@ -23,7 +36,7 @@ typedef ulong u64;
 typedef float4 floats;
 #define EACH(function, v) function(v)
 
-#else
+#elif !defined(__METAL_VERSION__)
 
 // resident is the number of groups that must fit a multiprocessor's registers.
 #define KERNEL(resident) extern "C" __global__ __launch_bounds__(THREADS, resident) void
@@ -65,4 +78,4 @@ DEVICE float4 splat(float v) { return QUAD(v, v, v, v); }
 DEVICE float total(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 DEVICE float largest(float4 v) { return fmax(fmax(v.x, v.y), fmax(v.z, v.w)); }
 
-DEVICE void unpack(float *to, float4 v) { to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w; }
+DEVICE void unpack(PRIVATE float *to, float4 v) { to[0] = v.x, to[1] = v.y, to[2] = v.z, to[3] = v.w; }

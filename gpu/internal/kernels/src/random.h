@@ -21,7 +21,7 @@ DEVICE float4 philox(u64 block, u64 seed) {
 DEVICE float4 op_rand_uniform(float4 bits) { return bits * splat(UNIT); }
 
 // box_muller turns two words into two normal values.
-DEVICE void box_muller(float *pair, float radius_bits, float angle_bits) {
+DEVICE void box_muller(PRIVATE float *pair, float radius_bits, float angle_bits) {
   // The 1 keeps the logarithm finite when the bits are all zero.
   const float square = (-2 * DEVIATION * DEVIATION) * log(fma(radius_bits, UNIT, UNIT));
   float radius = square * rsqrt(fmax(square, UNIT));
@@ -46,7 +46,7 @@ DEVICE float4 op_rand_normal(float4 bits) {
   return QUAD(v[0], v[1], v[2], v[3]);
 }
 
-KERNEL(4) draw(GLOBAL float *restrict y, i64 n, u64 seed) {
+KERNEL(4) draw(GLOBAL float *restrict y, SCALAR(i64) n, SCALAR(u64) seed WITH_IDS) {
   i64 block = (i64)GROUP * (THREADS * QUADS) + THREAD;
   ROLLED for (int i = 0; i < QUADS && 4 * block < n; i++, block += THREADS) {
     const float4 v = FUNCTION(philox(block, seed));

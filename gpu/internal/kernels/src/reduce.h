@@ -24,13 +24,13 @@
 #define NOTHING INFINITY
 
 // take meets values in the order of their indices, so a tie keeps the first.
-DEVICE void take(float *best, int *where, float v, int at) {
+DEVICE void take(PRIVATE float *best, PRIVATE int *where, float v, int at) {
   const bool better = !(v >= *best) & (*best == *best);
   *best = better ? v : *best;
   *where = better ? at : *where;
 }
 
-DEVICE void merge(float *best, int *where, float v, int at) {
+DEVICE void merge(PRIVATE float *best, PRIVATE int *where, float v, int at) {
   const bool tie = (v == *best) | ((v != v) & (*best != *best));
   take(best, where, v, at);
   *where = tie ? min(at, *where) : *where;
@@ -39,7 +39,7 @@ DEVICE void merge(float *best, int *where, float v, int at) {
 #else
 
 #define NOTHING 0.0f
-DEVICE void take(float *sum, int *where, float v, int at) { *sum += v; }
+DEVICE void take(PRIVATE float *sum, PRIVATE int *where, float v, int at) { *sum += v; }
 #define merge take
 
 #endif
@@ -56,7 +56,7 @@ typedef element input;
 #define WEIGHT(i) 1.0f
 #endif
 
-DEVICE void load(float *v, GLOBAL const input *p, float weight) {
+DEVICE void load(PRIVATE float *v, GLOBAL const input *p, float weight) {
 #if defined(PARTIAL) && WIDTH == 1
   v[0] = *p;
 #elif defined(PARTIAL)
@@ -81,15 +81,18 @@ KERNEL(4) reduce(GLOBAL const input *restrict x,
                  GLOBAL const element *restrict weights,
 #endif
 #ifdef ARGMIN
-                 GLOBAL int *restrict y, GLOBAL float *restrict least, GLOBAL const int *restrict origin, int later,
+                 GLOBAL int *restrict y, GLOBAL float *restrict least, GLOBAL const int *restrict origin, SCALAR(int) later,
 #else
                  GLOBAL element *restrict y,
 #endif
-                 u32 slots, i64 len, u32 inner, u32 parts, int span, int lanes_log, int run_log) {
+                 SCALAR(u32) slots, SCALAR(i64) len, SCALAR(u32) given_inner, SCALAR(u32) parts,
+                 SCALAR(int) span, SCALAR(int) lanes_log, SCALAR(int) given_run_log WITH_IDS) {
   SHARED(float, values[RESULTS * THREADS]);
 #ifdef ARGMIN
   SHARED(int, places[RESULTS * THREADS]);
 #endif
+  u32 inner = given_inner;
+  int run_log = given_run_log;
 #ifdef ALONG
   inner = 1, run_log = 0;
 #endif

@@ -15,7 +15,7 @@
 
 // share gives every lane of a row the sum, or the largest, of all their values.
 // Levels use the halves of `exchange` in turn, so each needs one barrier.
-DEVICE float share(LOCAL float *exchange, float v, int lanes, bool sum) {
+DEVICE float share(LOCAL float *exchange, float v, int lanes, bool sum WITH_THREAD) {
   ROLLED for (int gap = 1, side = 0; gap < lanes; gap *= 2, side ^= THREADS) {
     exchange[side + THREAD] = v;
     BARRIER();
@@ -34,7 +34,7 @@ DEVICE float peak_with(float peak, pack v) {
 }
 
 // weigh returns the sum of the weights that it finds.
-DEVICE float weigh(float4 *weights, pack v, float peak) {
+DEVICE float weigh(PRIVATE float4 *weights, pack v, float peak) {
   EACH_QUAD {
     const float4 gap = quad_of(v, h) - splat(peak);
     weights[h] = EACH(exponential, gap);
@@ -42,12 +42,13 @@ DEVICE float weigh(float4 *weights, pack v, float peak) {
   return PACK == 4 ? total(weights[0]) : total(weights[0] + weights[PACK_QUADS - 1]);
 }
 
-DEVICE pack scaled(float4 *weights, float4 scale) {
+DEVICE pack scaled(PRIVATE float4 *weights, float4 scale) {
   EACH_QUAD weights[h] = weights[h] * scale;
   return pack_of(weights);
 }
 
-KERNEL(RESIDENT) rowwise(GLOBAL const element *restrict x, GLOBAL element *restrict y, i64 rows, int cols, int lanes_log) {
+KERNEL(RESIDENT) rowwise(GLOBAL const element *restrict x, GLOBAL element *restrict y,
+                         SCALAR(i64) rows, SCALAR(int) cols, SCALAR(int) lanes_log WITH_IDS) {
   SHARED(float, centres[2 * THREADS]);
   SHARED(float, spreads[2 * THREADS]);
   FIND_ROW();
@@ -57,13 +58,13 @@ KERNEL(RESIDENT) rowwise(GLOBAL const element *restrict x, GLOBAL element *restr
   UNROLL for (int i = 0; i < HELD; i++) held[i] = load_pack(x + i * stride, left - i * stride, -INFINITY);
   UNROLL for (int i = 0; i < HELD; i++) peak = peak_with(peak, held[i]);
   for (int at = HELD * stride; at < left; at += stride) peak = peak_with(peak, load_pack(x + at, left - at, -INFINITY));
-  peak = share(centres, peak, lanes, false);
+  peak = share(centres, peak, lanes, false AND_THREAD);
 
   float4 weights[HELD][PACK_QUADS], further[PACK_QUADS];
   float sum = 0.0f;
   UNROLL for (int i = 0; i < HELD; i++) sum += weigh(weights[i], held[i], peak);
   ROLLED for (int at = HELD * stride; at < left; at += stride) sum += weigh(further, load_pack(x + at, left - at, -INFINITY), peak);
-  const float4 scale = splat(1.0f / share(spreads, sum, lanes, true));
+  const float4 scale = splat(1.0f / share(spreads, sum, lanes, true AND_THREAD));
 
   UNROLL for (int i = 0; i < HELD; i++) store_pack(y + i * stride, left - i * stride, scaled(weights[i], scale));
   ROLLED for (int at = HELD * stride; at < left; at += stride) {
@@ -112,7 +113,7 @@ DEVICE float4 deviation(float4 v, float centre) { return v; }
 DEVICE bool differs(float4 v, float from) { return (v.x != from) | (v.y != from) | (v.z != from) | (v.w != from); }
 
 // share_sums is share for four sums at once.
-DEVICE float4 share_sums(LOCAL float4 *exchange, float4 v, int lanes) {
+DEVICE float4 share_sums(LOCAL float4 *exchange, float4 v, int lanes WITH_THREAD) {
   ROLLED for (int gap = 1, side = 0; gap < lanes; gap *= 2, side ^= THREADS) {
     exchange[side + THREAD] = v;
     BARRIER();
@@ -128,7 +129,8 @@ DEVICE float inverse_deviation(float square, float drift, float epsilon) {
 }
 
 // Layernorm has no weights, and never reads w.
-KERNEL(RESIDENT) rowwise(GLOBAL const element *restrict x, GLOBAL const element *restrict w, GLOBAL element *restrict y, i64 rows, int cols, int lanes_log) {
+KERNEL(RESIDENT) rowwise(GLOBAL const element *restrict x, GLOBAL const element *restrict w, GLOBAL element *restrict y,
+                         SCALAR(i64) rows, SCALAR(int) cols, SCALAR(int) lanes_log WITH_IDS) {
   SHARED(float4, spreads[2 * THREADS]);
   FIND_ROW();
   const float fraction = 1.0f / cols;
@@ -145,7 +147,7 @@ KERNEL(RESIDENT) rowwise(GLOBAL const element *restrict x, GLOBAL const element 
     centre += total(quad_of(v, h) * splat(UNIT * fraction));
     varies |= differs(within(quad_of(v, h), left - at, first), first);
   })
-  centre = share(centres, centre, lanes, true);
+  centre = share(centres, centre, lanes, true AND_THREAD);
 #endif
 
   // The deviations' mean, drift, is the rounding error of the centre.
@@ -168,7 +170,7 @@ KERNEL(RESIDENT) rowwise(GLOBAL const element *restrict x, GLOBAL const element 
       }
     }
   }
-  const float4 sums = share_sums(spreads, QUAD(squares, shrunken, drift, varies ? 1.0f : 0.0f), lanes);
+  const float4 sums = share_sums(spreads, QUAD(squares, shrunken, drift, varies ? 1.0f : 0.0f), lanes AND_THREAD);
   const float scale = sums.x == INFINITY ? inverse_deviation(sums.y * fraction, sums.z * SHRINK, FLT_MIN) * SHRINK
                                          : inverse_deviation(sums.x * fraction, sums.z, UNIT * UNIT * EPSILON);
 #ifdef LAYERNORM

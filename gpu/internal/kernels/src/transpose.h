@@ -9,7 +9,7 @@
 #define TILE (SIDE * PACK)
 
 // column_word returns word i of column j of a block.
-DEVICE u32 column_word(u32 block[PACK][4], int j, int i) {
+DEVICE u32 column_word(PRIVATE u32 block[PACK][4], int j, int i) {
 #ifdef NARROW
   const u32 upper = block[2 * i][j / 2], lower = block[2 * i + 1][j / 2];
   return j % 2 ? upper >> 16 | (lower & 0xffff0000u) : (upper & 0xffffu) | lower << 16;
@@ -18,7 +18,7 @@ DEVICE u32 column_word(u32 block[PACK][4], int j, int i) {
 #endif
 }
 
-KERNEL(4) transpose(GLOBAL const element *restrict x, GLOBAL element *restrict y, int rows, int cols) {
+KERNEL(4) transpose(GLOBAL const element *restrict x, GLOBAL element *restrict y, SCALAR(int) rows, SCALAR(int) cols WITH_IDS) {
   // With the padding, eight neighbours meet all the banks, down a column as along a row.
   SHARED(uint4, tile[PACK][SIDE][SIDE + 1]);
   const u32 across = ((u32)cols + TILE - 1) / TILE;
@@ -47,7 +47,7 @@ KERNEL(4) transpose(GLOBAL const element *restrict x, GLOBAL element *restrict y
 #define TILE SIDE
 #define LINES (THREADS / TILE)
 
-KERNEL(4) transpose(GLOBAL const element *restrict x, GLOBAL element *restrict y, int rows, int cols) {
+KERNEL(4) transpose(GLOBAL const element *restrict x, GLOBAL element *restrict y, SCALAR(int) rows, SCALAR(int) cols WITH_IDS) {
   // Each element has a bank's whole word, and the padding spreads a column over all the banks.
   SHARED(u32, tile[TILE][TILE + 1]);
   const u32 across = ((u32)cols + TILE - 1) / TILE;
