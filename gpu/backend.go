@@ -161,7 +161,11 @@ func (b *Backend) Telemetry() tensor.Telemetry {
 	if b.card != nil {
 		t = b.card.Read()
 	}
-	// NVML is silent on a MIG slice, and on memory that the CPU shares.
+	// On a MIG slice NVML may speak of the whole card. Otherwise its total is larger only by the driver's reserve.
+	if t.MemoryTotal != nil && *t.MemoryTotal > b.info.Memory/4*5 {
+		t.MemoryUsed, t.MemoryTotal = nil, nil
+	}
+	// It may also be silent there, as it is on memory that the CPU shares.
 	if t.MemoryTotal == nil {
 		if used, total := b.device.Memory(); total > 0 {
 			t.MemoryUsed, t.MemoryTotal = &used, &total

@@ -90,6 +90,10 @@ func TestTelemetry(t *testing.T) {
 				t.Errorf("mask %s reads %q, want %q", mask, got, words)
 			}
 		}
+		must(t, os.Setenv("FAKE_CUDA_SLICES", "2"))
+		if got := b.Telemetry(); *got.MemoryTotal != 4<<30 || *got.MemoryUsed >= 1<<30 {
+			t.Errorf("a MIG slice has %d of %d bytes in use", *got.MemoryUsed, *got.MemoryTotal)
+		}
 		must(t, os.Setenv("FAKE_CUDA_FAIL", "nvmlDeviceGetPowerUsage=3"))
 		if got := b.Telemetry(); got.Watts != nil || got.Celsius == nil {
 			t.Errorf("with no power reading: %+v", got)

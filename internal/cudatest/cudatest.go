@@ -11,6 +11,7 @@
 //	FAKE_CUDA_CARDS              the number of cards (1)
 //	FAKE_CUDA_UNITS              multiprocessors on each (2)
 //	FAKE_CUDA_MEMORY             bytes on each (4 GiB)
+//	FAKE_CUDA_SLICES             NVML reports the memory of this many, as it may under MIG (1)
 //	FAKE_CUDA_VERSION            the driver's version (13000)
 //	FAKE_CUDA_CAPABILITY         the compute capability (90)
 //	FAKE_CUDA_THROTTLE           NVML's mask of reasons (idle)

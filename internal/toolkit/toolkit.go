@@ -2,6 +2,7 @@
 package toolkit
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -9,12 +10,26 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tensortop/tensortop/internal/dynlib"
 )
 
 // The major versions of the CUDA toolkit whose libraries can be used.
 const oldestMajor, newestMajor = 12, 13
+
+// oldestCapabilityOf13 is the compute capability below which CUDA 13 has no code.
+const oldestCapabilityOf13 = 75
+
+// NewestMajor is the newest version of the toolkit that serves a card of that compute capability,
+// under a driver of that major version. With 0 for the driver, any will do.
+func NewestMajor(driverMajor, capability int) int {
+	if capability < oldestCapabilityOf13 {
+		return oldestMajor
+	}
+	return cmp.Or(driverMajor, newestMajor)
+}
 
 // Library names one library of NVIDIA's CUDA toolkit.
 type Library struct {
@@ -25,16 +40,12 @@ type Library struct {
 	UnixHelper, WindowsHelper string
 }
 
-// Open loads the newest version up to the driver's own major, or up to any with 0.
+// Open loads the newest version up to a major one, which [NewestMajor] gives.
 // It asks the system's loader, then looks where the toolkit, conda and pip install.
-func (l Library) Open(driverMajor int) (*dynlib.Library, error) {
+func (l Library) Open(newest int) (*dynlib.Library, error) {
 	file, helper := l.Unix, l.UnixHelper
 	if runtime.GOOS == "windows" {
 		file, helper = l.Windows, l.WindowsHelper
-	}
-	newest := newestMajor
-	if driverMajor > 0 {
-		newest = driverMajor
 	}
 	var names []string
 	for major := newest; major >= oldestMajor; major-- {
@@ -91,6 +102,9 @@ func installRoots() []string {
 	}
 	for _, program := range []string{os.Getenv("CUDACXX"), "nvcc", "python3", "python"} {
 		if path, err := exec.LookPath(program); err == nil {
+			if strings.HasPrefix(program, "python") {
+				path = behindShim(path)
+			}
 			roots = append(roots, filepath.Dir(filepath.Dir(path)), filepath.Dir(path))
 		}
 	}
@@ -101,6 +115,22 @@ func installRoots() []string {
 		return roots
 	}
 	return slices.Concat(roots, matches("/usr/local", "cuda*"), []string{"/opt/cuda", "/opt/conda", "/usr/local"})
+}
+
+// shimmed remembers the interpreter behind each shim, since asking starts it.
+var shimmed sync.Map
+
+// behindShim returns the interpreter that a shim of pyenv, asdf or mise would start, and any other path as it is.
+func behindShim(python string) string {
+	if filepath.Base(filepath.Dir(python)) != "shims" {
+		return python
+	}
+	ask, _ := shimmed.LoadOrStore(python, sync.OnceValue(func() string {
+		// With -I, no module of the working folder is imported.
+		output, _ := exec.Command(python, "-I", "-c", "import sys; print(sys.executable)").Output() // a shim with no version set prints nothing
+		return cmp.Or(strings.TrimSpace(string(output)), python)
+	}))
+	return ask.(func() string)()
 }
 
 func libraryDirs() []string {

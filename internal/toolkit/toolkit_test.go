@@ -58,3 +58,29 @@ func TestALibraryIsFoundWherePipPutsIt(t *testing.T) {
 		t.Error("driver 11 got a library")
 	}
 }
+
+func TestCardsThatCUDA13DroppedGetVersion12(t *testing.T) {
+	for _, c := range [][3]int{{13, 70, 12}, {13, 75, 13}, {12, 90, 12}, {0, 90, 13}, {0, 61, 12}} {
+		if got := NewestMajor(c[0], c[1]); got != c[2] {
+			t.Errorf("driver %d and sm_%d get version %d, want %d", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestThePythonBehindAShimIsSearched(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the shim is a shell script")
+	}
+	pyenv := t.TempDir()
+	shims, version := filepath.Join(pyenv, "shims"), filepath.Join(pyenv, "versions", "3.12.1")
+	if err := os.Mkdir(shims, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(shims, "python3"), []byte("#!/bin/sh\necho '"+version+"/bin/python3'\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", shims)
+	if roots := installRoots(); !slices.Contains(roots, version) {
+		t.Errorf("%s is not among %v", version, roots)
+	}
+}

@@ -32,11 +32,19 @@ var gemmTypes = []gemmType{
 }
 
 func (cu *api) BLAS() (driver.BLAS, error) {
+	// One library serves all the cards.
+	newest := cu.major()
+	for _, card := range cu.devices {
+		newest = toolkit.NewestMajor(newest, card.info.Capability)
+	}
 	const fix = "install the CUDA toolkit or run pip install nvidia-cublas-cu12, or set CUDA_HOME to where it is"
 	lib, err := toolkit.Library{
 		Unix: "libcublas.so.%d", UnixHelper: "libcublasLt.so.??",
 		Windows: "cublas64_%d.dll", WindowsHelper: "cublasLt64_*.dll",
-	}.Open(cu.major())
+	}.Open(newest)
+	if err != nil && newest < cu.major() {
+		return nil, &driver.Absent{NoDriver: true, Reason: "cuBLAS 12 was not found, and later ones leave out cards below sm_75", Fix: "run pip install nvidia-cublas-cu12, or set CUDA_HOME to a CUDA 12 toolkit"}
+	}
 	if err != nil {
 		return nil, &driver.Absent{NoDriver: true, Reason: fmt.Sprintf("no cuBLAS for a %s driver was found", cu.release()), Fix: fix}
 	}

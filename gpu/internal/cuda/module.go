@@ -15,6 +15,7 @@ import (
 	"github.com/tensortop/tensortop/internal/dynlib"
 	"github.com/tensortop/tensortop/internal/gpucode"
 	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/internal/toolkit"
 )
 
 // Limits that every card since compute capability 3.0 shares.
@@ -65,7 +66,7 @@ func (m *module) Close() error { return m.within(m.moduleUnload, m.handle) }
 
 func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
 	if d.compiler == nil {
-		compiler, err := nvrtc.Load(d.major())
+		compiler, err := nvrtc.Load(toolkit.NewestMajor(d.major(), d.info.Capability))
 		if err != nil {
 			return nil, driver.Build{}, err
 		}

@@ -3,6 +3,7 @@
 package nvrtc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,7 +42,7 @@ func Load(driverMajor int) (*Compiler, error) {
 	lib, err := toolkit.Library{
 		Unix: "libnvrtc.so.%d", UnixHelper: "libnvrtc-builtins.so.*",
 		Windows: "nvrtc64_%d0_0.dll", WindowsHelper: "nvrtc-builtins64_*.dll",
-	}.Open(driverMajor)
+	}.Open(cmp.Or(driverMajor, toolkit.NewestMajor(0, 90)))
 	if err != nil {
 		return nil, fmt.Errorf("%w, and .cu files need it; install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", ErrMissing)
 	}

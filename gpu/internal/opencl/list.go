@@ -19,7 +19,8 @@ type found struct {
 	platform, id uintptr
 	groupLimit   int
 	localLimit   int
-	nvidia       bool
+	// nvidiaCompiler is not set for an NVIDIA card that PoCL drives.
+	nvidiaCompiler bool
 }
 
 // query is one of the clGet...Info functions, with the handles that it takes first.
@@ -101,7 +102,6 @@ func (cl *api) describe(platform, id uintptr) found {
 		id:         id,
 		groupLimit: int(fixed[uintptr](device, clDeviceMaxWorkGroupSize)),
 		localLimit: int(fixed[uint64](device, clDeviceLocalMemSize)),
-		nvidia:     fixed[uint32](device, clDeviceVendorID) == nvidiaVendor,
 		info: driver.Info{
 			Device:    tensor.Device{Name: device.text(clDeviceName), Detail: ask(cl.getPlatformInfo, platform).text(clPlatformName)},
 			API:       gpuapi.OpenCL,
@@ -109,6 +109,7 @@ func (cl *api) describe(platform, id uintptr) found {
 			MaxBuffer: fixed[int64](device, clDeviceMaxMemAllocSize),
 		},
 	}
+	f.nvidiaCompiler = slices.Contains(strings.Fields(device.text(clDeviceExtensions)), "cl_nv_compiler_options")
 	f.info.CompilesAtLaunch = f.info.Detail == poclPlatform
 	// Oclgrind claims every type at once.
 	if fixed[uint64](device, clDeviceType)&clDeviceTypeCPU != 0 {
@@ -119,7 +120,7 @@ func (cl *api) describe(platform, id uintptr) found {
 	}
 	f.info.Kind, f.info.Memory, f.info.ID = tensor.GPU, f.info.Capacity, pciAddress(device)
 	f.info.Tuning = kernels.ForGPU(units, f.groupLimit)
-	if f.nvidia {
+	if fixed[uint32](device, clDeviceVendorID) == nvidiaVendor {
 		f.info.Tuning = kernels.ForNVIDIA(units)
 	}
 	return f

@@ -15,7 +15,7 @@ import (
 // userText puts the macros in the text, where a value may hold spaces.
 func (d *device) userText(s driver.Source) string {
 	var text strings.Builder
-	if d.nvidia && strings.Contains(s.Text, "include") {
+	if d.nvidiaCompiler && strings.Contains(s.Text, "include") {
 		// NVIDIA's cache of builds looks at this text alone, and would miss a changed header.
 		fmt.Fprintf(&text, "// %s\n", rand.Text())
 	}
@@ -32,7 +32,7 @@ func (d *device) userText(s driver.Source) string {
 
 func (d *device) userOptions(dirs, flags []string) string {
 	options := []string{"-cl-kernel-arg-info"}
-	if d.nvidia {
+	if d.nvidiaCompiler {
 		options = append(options, "-cl-nv-verbose")
 	}
 	for _, dir := range dirs {

@@ -21,7 +21,7 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId(const char *address, nvmlDevice_t *de
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t, nvmlMemory_v2_t *memory) {
   if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-  const size_t eighth = card_memory() / 8;
+  const size_t eighth = card_memory() * setting("FAKE_CUDA_SLICES", 1) / 8;
   READING(memory, {.version = nvmlMemory_v2, .total = 8 * eighth, .reserved = eighth, .free = 5 * eighth, .used = 2 * eighth});
 }
 
