@@ -40,6 +40,8 @@ type Device struct {
 	Threads int `json:"threads,omitempty"`
 	// Memory is the device's own memory in bytes, or 0 where it has none.
 	Memory int64 `json:"memory_bytes,omitempty"`
+	// Unified says that a GPU's Memory is a share of the host's, so its buffers take the host's memory too.
+	Unified bool `json:"unified_memory,omitempty"`
 }
 
 // Availability is one row of a device list: a back end that was found, or why not.

@@ -59,8 +59,13 @@ func (b *buffer) Fill(offset, bytes int64, word uint32) error {
 	if bytes == 0 {
 		return nil
 	}
-	err := call(b.enqueueFillBuffer, b.queue, b.whole, uintptr(unsafe.Pointer(&word)), unsafe.Sizeof(word), uintptr(b.guard+offset), uintptr(bytes), 0, 0, 0)
-	return driver.First(err, b.wait())
+	// Apple's driver fails without an event to write to.
+	var event uintptr
+	err := call(b.enqueueFillBuffer, b.queue, b.whole, uintptr(unsafe.Pointer(&word)), unsafe.Sizeof(word), uintptr(b.guard+offset), uintptr(bytes), 0, 0, uintptr(unsafe.Pointer(&event)))
+	if err != nil {
+		return err
+	}
+	return driver.First(b.wait(), call(b.releaseEvent, event))
 }
 
 func (b *buffer) Free() error {
