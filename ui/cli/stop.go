@@ -47,7 +47,7 @@ func stopAtBrokenPipe(w io.Writer, stop context.CancelCauseFunc) io.Writer {
 
 func (p pipe) Write(b []byte) (int, error) {
 	n, err := p.file.Write(b)
-	if errors.Is(err, syscall.EPIPE) {
+	if isBrokenPipe(err) {
 		p.stop(errBrokenPipe)
 	}
 	return n, err

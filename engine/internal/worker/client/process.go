@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -48,7 +49,6 @@ func startProcess(label string, wrapper []string) (*link, error) {
 	cmd.Env = append(os.Environ(), protocol.WorkerVariable+"=1")
 	stderr := new(stderrTail)
 	cmd.Stderr, cmd.WaitDelay = stderr, time.Second
-	ownGroup(cmd)
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -57,17 +57,20 @@ func startProcess(label string, wrapper []string) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmd.Start(); err != nil {
+	killGroup, err := startInGroup(cmd)
+	if err != nil {
 		return nil, fmt.Errorf("cannot start a worker: %w", err)
 	}
 	noteStart(cmd)
-	return &link{in, out, cmd.Process.Pid, func() *protocol.Fault { return kill(cmd, stderr, len(wrapper) > 0) }}, nil
+	return &link{in, out, cmd.Process.Pid, func() *protocol.Fault {
+		killGroup()
+		return awaitDeath(cmd, stderr, len(wrapper) > 0)
+	}}, nil
 }
 
-// kill ends a worker, and says how it ended. One that is stuck inside a driver
-// outlives even that, and is left behind.
-func kill(cmd *exec.Cmd, stderr *stderrTail, wrapped bool) *protocol.Fault {
-	killGroup(cmd.Process)
+// awaitDeath says how a worker ended, once it has been killed. One that is stuck
+// inside a driver outlives even that, and is left behind.
+func awaitDeath(cmd *exec.Cmd, stderr *stderrTail, wrapped bool) *protocol.Fault {
 	exited := make(chan error, 1)
 	go func() { exited <- wait(cmd) }()
 	select {
@@ -88,7 +91,7 @@ func kill(cmd *exec.Cmd, stderr *stderrTail, wrapped bool) *protocol.Fault {
 func ownBinary() (string, error) {
 	const running = "/proc/self/exe"
 	path, err := os.Executable()
-	if self, selfErr := os.Stat(running); selfErr == nil {
+	if self, selfErr := os.Stat(running); selfErr == nil && runtime.GOOS == "linux" {
 		if onDisk, err := os.Stat(path); err != nil || !os.SameFile(self, onDisk) {
 			return running, nil
 		}

@@ -10,12 +10,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ownGroup keeps the terminal's Ctrl+C and Ctrl+Z from reaching a worker.
-func ownGroup(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
-
-// killGroup also ends what the worker started, such as a driver's linker.
-// It fails only if they have all gone.
-func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+// startInGroup keeps the terminal's Ctrl+C and Ctrl+Z from reaching a worker. killGroup
+// ends the worker and what it started, such as a driver's linker.
+func startInGroup(cmd *exec.Cmd) (killGroup func(), err error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	killGroup = func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // it fails only if they have all gone
+	return killGroup, cmd.Start()
+}
 
 // fatalSignal returns a name such as "SIGSEGV", or "" for a process that exited.
 func fatalSignal(state *os.ProcessState) string {

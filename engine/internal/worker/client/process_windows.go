@@ -6,22 +6,22 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/tensortop/tensortop/engine/internal/winjob"
 )
 
-// ownGroup keeps the console's Ctrl+C from reaching a worker.
-func ownGroup(cmd *exec.Cmd) {
+// startInGroup keeps the console's Ctrl+C from reaching a worker. killGroup ends the
+// worker and what it started, and so does the end of this process.
+func startInGroup(cmd *exec.Cmd) (killGroup func(), err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	release := winjob.Bind(cmd.Process)
+	return func() {
+		_ = cmd.Process.Kill() // it fails only if the worker has gone
+		release()
+	}, nil
 }
 
-// killGroup fails only if the worker has gone.
-func killGroup(p *os.Process) { _ = p.Kill() }
-
-// fatalSignal gives the Unix name of the exception that ended a process, or "".
-func fatalSignal(state *os.ProcessState) string {
-	return map[windows.NTStatus]string{
-		windows.STATUS_ACCESS_VIOLATION:       "SIGSEGV",
-		windows.STATUS_STACK_OVERFLOW:         "SIGSEGV",
-		windows.STATUS_ILLEGAL_INSTRUCTION:    "SIGILL",
-		windows.STATUS_INTEGER_DIVIDE_BY_ZERO: "SIGFPE",
-	}[windows.NTStatus(state.ExitCode())]
-}
+func fatalSignal(*os.ProcessState) string { return "" }

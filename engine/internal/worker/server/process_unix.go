@@ -12,6 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// readsDuringCalls lets a worker see its input end in the middle of a call.
+const readsDuringCalls = true
+
 // takeStandardStreams moves the protocol to new descriptors, so that a kernel
 // that prints or reads touches only the null device.
 func takeStandardStreams() (in, out *os.File, err error) {

@@ -3,12 +3,15 @@ package server
 import (
 	"errors"
 	"os"
-	"runtime"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
+
+// readsDuringCalls is false since a read blocks here, and would hold one of Go's processors
+// into each turn. The parent's job ends a worker that is in the middle of a call.
+const readsDuringCalls = false
 
 // takeStandardStreams moves the protocol to new handles. A C runtime may have
 // noted the old ones at its start, so they are closed, not only replaced.
@@ -20,18 +23,16 @@ func takeStandardStreams() (in, out *os.File, err error) {
 	self := windows.CurrentProcess()
 	var taken [2]*os.File
 	for i, stream := range []struct {
-		file       **os.File
-		loadedCase uint32
+		file **os.File
+		id   uint32
 	}{{&os.Stdin, windows.STD_INPUT_HANDLE}, {&os.Stdout, windows.STD_OUTPUT_HANDLE}} {
 		var moved windows.Handle
 		err := windows.DuplicateHandle(self, windows.Handle((*stream.file).Fd()), self, &moved, 0, false, windows.DUPLICATE_SAME_ACCESS)
-		if err = errors.Join(err, windows.SetStdHandle(stream.loadedCase, windows.Handle(null.Fd())), (*stream.file).Close()); err != nil {
+		if err = errors.Join(err, windows.SetStdHandle(stream.id, windows.Handle(null.Fd())), (*stream.file).Close()); err != nil {
 			return nil, nil, err
 		}
 		taken[i], *stream.file = os.NewFile(uintptr(moved), "parent"), null
 	}
-	// The blocking read of requests holds one of Go's processors into each turn.
-	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	return taken[0], taken[1], nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"runtime"
 	"time"
@@ -51,7 +52,7 @@ func newServer(out io.Writer, supplied map[string]*Implementation) *server {
 }
 
 // Main returns at once, unless this process was started as a worker. Then it
-// serves its parent, and exits when its input ends, even in the middle of a call.
+// serves its parent, and ends with it, even in the middle of a call.
 func Main(supplied map[string]*Implementation) {
 	if os.Getenv(protocol.WorkerVariable) == "" {
 		return
@@ -77,20 +78,35 @@ func serve(in io.Reader, out io.Writer, supplied map[string]*Implementation, wat
 	srv := newServer(out, supplied)
 	srv.watch = watch
 	defer srv.close()
-	requests := make(chan protocol.Request)
-	go func() {
-		// A garbled request ends the worker too, which the parent reports.
-		_ = protocol.ReadMessages(in, func(r protocol.Request) bool { requests <- r; return true })
-		onInputEnd()
-		close(requests)
-	}()
-	for request := range requests {
+	for request := range readRequests(in, onInputEnd) {
 		reply, err := srv.answerWatched(request)
 		if err != nil {
 			reply = protocol.Reply{Fault: protocol.FaultOf(err)}
 		}
 		reply.Usage = srv.usage()
 		srv.send(reply)
+	}
+}
+
+// readRequests stops at a garbled request too. That ends the worker, which the parent reports.
+func readRequests(in io.Reader, onInputEnd func()) iter.Seq[protocol.Request] {
+	return func(yield func(protocol.Request) bool) {
+		if !readsDuringCalls {
+			_ = protocol.ReadMessages(in, yield)
+			onInputEnd()
+			return
+		}
+		requests := make(chan protocol.Request)
+		go func() {
+			_ = protocol.ReadMessages(in, func(r protocol.Request) bool { requests <- r; return true })
+			onInputEnd()
+			close(requests)
+		}()
+		for request := range requests {
+			if !yield(request) {
+				return
+			}
+		}
 	}
 }
 
