@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/casename"
 	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
@@ -13,7 +14,7 @@ import (
 
 type resolver struct {
 	Library
-	cases []tensor.Case
+	items []Item
 	seen  map[string]bool
 	// lacking has, for each type, the ops that were left out for want of it.
 	lacking map[tensor.DType][]string
@@ -54,17 +55,24 @@ func (r *resolver) add(entry string, in scope) error {
 			}
 		}
 	}
+	if len(r.open) > 0 && kernelfile.Recognises(entry) {
+		return r.addItem(Item{File: in.path(entry)})
+	}
 	return r.addOp(entry, in)
+}
+
+func (in scope) path(entry string) string {
+	if filepath.IsAbs(entry) {
+		return entry
+	}
+	return filepath.Join(in.dir, entry)
 }
 
 // addSuite adds nothing if the name is no suite's.
 func (r *resolver) addSuite(name string, in scope) (isSuite bool, err error) {
 	in.inSuite = true
 	if isFile(name) {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(in.dir, name)
-		}
-		return true, r.addFile(name, in)
+		return true, r.addFile(in.path(name), in)
 	}
 	suite, isBuiltin := builtin(name)
 	_, notOp := tensor.LookupOp(name)
@@ -86,14 +94,14 @@ func (r *resolver) addOp(entry string, in scope) error {
 		return r.explain(entry, err)
 	}
 	if len(in.dtypes) == 0 || casename.Split(entry).HasType {
-		return r.addCase(c)
+		return r.addItem(Item{Case: c})
 	}
 	hasAny := slices.ContainsFunc(in.dtypes, func(d tensor.DType) bool { return slices.Contains(c.Op.DTypes(), d) })
 	for _, dtype := range in.dtypes {
 		typed, err := c.As(dtype)
 		switch {
 		case err == nil:
-			if err := r.addCase(typed); err != nil {
+			if err := r.addItem(Item{Case: typed}); err != nil {
 				return err
 			}
 		case !hasAny && !in.inSuite:
@@ -105,14 +113,14 @@ func (r *resolver) addOp(entry string, in scope) error {
 	return nil
 }
 
-func (r *resolver) addCase(c tensor.Case) error {
-	if r.seen[c.String()] {
+func (r *resolver) addItem(item Item) error {
+	if r.seen[item.String()] {
 		return nil
 	}
-	if len(r.cases) == maxCases {
+	if len(r.items) == maxCases {
 		return fmt.Errorf("there are over %d cases; split them into several runs", maxCases)
 	}
-	r.seen[c.String()], r.cases = true, append(r.cases, c)
+	r.seen[item.String()], r.items = true, append(r.items, item)
 	return nil
 }
 
@@ -153,8 +161,12 @@ func (r *resolver) explain(entry string, asCase error) error {
 	case isSuite:
 		_, err := tensor.ParseDType(written.Type)
 		return fmt.Errorf("%s: %w", name, err)
+	case name != entry && kernelfile.Recognises(name):
+		return fmt.Errorf("%s is a kernel file, whose shapes and type come from its own directives; list it by its path alone", text.Clip(name))
+	case kernelfile.Recognises(entry):
+		return fmt.Errorf("%s is a kernel file; give it to tensortop watch, run or check", text.Clip(entry))
 	case name == entry && filepath.Ext(entry) != "":
-		return fmt.Errorf("%q is no case, suite or .toml file; a kernel file goes on the command line", text.Clip(entry))
+		return fmt.Errorf("%q is no case, suite, .toml file or kernel file", text.Clip(entry))
 	}
 	all := slices.Clone(names)
 	for _, op := range tensor.Ops() {

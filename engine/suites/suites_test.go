@@ -76,7 +76,7 @@ func TestABadSuiteSaysWhy(t *testing.T) {
 		"\ncases = [relu]":                 "line 2",
 		"cases = [“relu”]":                 "straight quotes",
 		"cases = ['rellu']":                "did you mean relu",
-		"cases = ['mm.c']":                 "goes on the command line",
+		"cases = ['mm.txt']":               "no case, suite, .toml file or kernel file",
 		"cases = ['reduse']":               "did you mean reduce",
 		"cases = ['reduce:8']":             "takes no shape",
 		"cases = ['bad']":                  "includes itself",
@@ -100,4 +100,26 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("%+v, %v", suite, err)
 		}
 	})
+}
+
+func TestASuiteListsKernelFilesRelativeToItself(t *testing.T) {
+	library := libraryOf(t, map[string]string{
+		"team.toml":    "cases = ['k/mm.c', 'relu:8', 'k/../k/mm.c', 'old.c', 'files']",
+		"old.c.toml":   "cases = ['tanh:8']", // a suite whose name looks like a kernel file's stays one
+		"files.toml":   "cases = ['../mm.cu']",
+		"reshape.toml": "cases = ['mm.c:512']",
+	})
+	items, _, err := library.Items([]tensor.DType{tensor.F16}, "team")
+	want := fmt.Sprint([]string{filepath.Join(library.Dir, "k", "mm.c"), "relu:8:f16", "tanh:8:f16", filepath.Join(filepath.Dir(library.Dir), "mm.cu")})
+	if err != nil || fmt.Sprint(items) != want {
+		t.Errorf("got %v, %v, want %s", items, err, want)
+	}
+	if cases, notes, err := library.ResolveAs(nil, "team"); err != nil || len(cases) != 2 || len(notes) != 1 || !strings.Contains(notes[0], "mm.cu") {
+		t.Errorf("as cases it is %v, %v, %v", cases, notes, err)
+	}
+	for name, want := range map[string]string{"files": "only kernel files", "reshape": "by its path alone", "mm.c": "is a kernel file"} {
+		if _, err := library.Resolve(name); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %q", name, err, want)
+		}
+	}
 }

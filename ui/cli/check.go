@@ -27,10 +27,11 @@ protected page. With no arguments it checks every op.`,
 		Example: `  tensortop check --backend all
   tensortop check matmul:1000x3x77
   tensortop check --dtype f16,bf16
-  tensortop check mm.c --shape 129`,
+  tensortop check mm.c --shape 129
+  tensortop check kernels.toml --format markdown`,
 		ValidArgsFunction: completeCases,
 	}
-	format, shapes, dtypes := formatFlag(cmd, report.Text, report.JSON), shapeFlag(cmd), dtypeFlag(cmd)
+	format, shapes, dtypes := formatFlag(cmd, report.Text, report.JSON, report.Markdown), shapeFlag(cmd), dtypeFlag(cmd)
 	strict := strictFlag(cmd, "a caveat")
 	config := samplingFlags(cmd, "backend", "timeout", "threads", "seed")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

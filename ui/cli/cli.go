@@ -81,6 +81,8 @@ func (a *app) commandTree() *cobra.Command {
 	}
 	a.addHelp(root)
 	addCompletion(root)
+	root.InitDefaultHelpCmd()
+	hideIdleFlags(root)
 	return root
 }
 

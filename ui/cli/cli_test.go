@@ -127,6 +127,29 @@ func TestEveryCommandHasHelpWithExamples(t *testing.T) {
 	tensortop(t, "--version").expect(exitOK, "tensortop "+engine.Version())
 }
 
+func TestHelpListsOnlyTheFlagsThatBearOnACommand(t *testing.T) {
+	inSandbox(t)
+	page := strings.ReplaceAll(tensortop(t, "man").stdout, `\-`, "-")
+	for _, c := range []struct{ command, flag, value string }{
+		{"run", "--window", "3s"}, {"", "--iters", "3"}, {"ops", "--config", "none.toml"}, {"completion bash", "--config", "none.toml"},
+	} {
+		path := strings.Fields(c.command)
+		_, section, _ := strings.Cut(page, "\n.SS \\&tensortop "+c.command)
+		if c.command == "" {
+			section = page
+		}
+		section, _, _ = strings.Cut(section, "\n.SS ")
+		offered := tensortop(t, append(append([]string{cobra.ShellCompRequestCmd}, path...), "--")...).expect(exitOK, "--help").stdout
+		for _, shown := range []string{tensortop(t, append(path, "--help")...).stdout, section, offered} {
+			if strings.Contains(shown, c.flag) {
+				t.Errorf("%q lists %s:\n%s", c.command, c.flag, shown)
+			}
+		}
+		tensortop(t, append(path, c.flag, c.value, "--help")...).expect(exitOK)
+	}
+	tensortop(t, "run", "--help").expect(exitOK, "--config", "--iters")
+}
+
 func TestCompletion(t *testing.T) {
 	inSandbox(t)
 	writeFile(t, "data/tensortop/runs/before.json", "")

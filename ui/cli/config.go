@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/themes"
 	"github.com/tensortop/tensortop/ui/internal/config"
 )
@@ -59,15 +60,25 @@ func (a *app) configFlag(root *cobra.Command) *settings {
 	return s
 }
 
+// configurable returns a command with every flag that the config file can set, their names, and the sampling that they set.
+func configurable() (cmd *cobra.Command, names []string, sampling *engine.Config) {
+	cmd = &cobra.Command{}
+	sampling, _, _ = samplingFlags(cmd), lookFlags(cmd), dtypeFlag(cmd)
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	return cmd, names, sampling
+}
+
+func readsConfig(cmd *cobra.Command) bool {
+	_, names, _ := configurable()
+	return slices.ContainsFunc(names, func(name string) bool { return cmd.Flags().Lookup(name) != nil })
+}
+
 func (s *settings) apply(cmd *cobra.Command) error {
-	// Every value is tried on these flags first, so that a mistake shows whichever command is run.
-	trial := &cobra.Command{}
-	sampling, _, _ := samplingFlags(trial), lookFlags(trial), dtypeFlag(trial)
-	var names []string
-	trial.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if !slices.ContainsFunc(names, func(name string) bool { return cmd.Flags().Lookup(name) != nil }) {
+	if !readsConfig(cmd) {
 		return nil
 	}
+	// Every value is tried on these flags first, so that a mistake shows whichever command is run.
+	trial, names, sampling := configurable()
 	path := s.path
 	if path == "" {
 		path = filepath.Join(configFolder(), "config.toml")

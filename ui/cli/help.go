@@ -35,13 +35,33 @@ func (a *app) addHelp(root *cobra.Command) {
 	root.Long, root.Example, root.ValidArgsFunction, root.Args = about, examples, completeCases, mistypedCommand
 	narrower := strings.NewReplacer(".FlagUsages ", ".FlagUsagesWrapped 81 ", "more information about", "more about")
 	root.SetUsageTemplate(narrower.Replace(root.UsageTemplate()))
-	for _, name := range reportFlags {
-		root.Flags().Lookup(name).Hidden = true
-	}
 	root.AddCommand(&cobra.Command{
 		Use: "man", Short: "Print the manual page", Hidden: true, Args: exactly(0, "no arguments"),
 		RunE: func(*cobra.Command, []string) error { return a.print(manPage(root)) },
 	})
+}
+
+// idleFlags has, by command, the flags that it accepts but that do nothing there. The dashboard
+// never stops sampling, and hands the flags of a report on to run.
+var idleFlags = map[string][]string{
+	"tensortop":     slices.Concat(reportFlags, []string{"iters", "min-time", "max-time"}),
+	"tensortop run": {"window"},
+}
+
+// hideIdleFlags keeps what does not bear on a command out of its help, the manual page and completions.
+func hideIdleFlags(cmd *cobra.Command) {
+	for _, name := range idleFlags[cmd.CommandPath()] {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+	if !readsConfig(cmd) {
+		// All commands share the root's flag, so this one needs a copy to hide.
+		own := *cmd.Root().PersistentFlags().Lookup("config")
+		own.Hidden = true
+		cmd.Flags().AddFlag(&own)
+	}
+	for _, below := range cmd.Commands() {
+		hideIdleFlags(below)
+	}
 }
 
 // mistypedCommand catches a first argument that is nearer to a command than to any op or suite.

@@ -180,9 +180,12 @@ func (a *app) failedResults(run *runs.Run, o *runOptions) (err error) {
 	for _, r := range run.Results {
 		if r.Status == engine.Wrong || r.Status == engine.Failed {
 			err = exitWith(exitFailed, nil)
-			// The table shows it already, on the screen or in the same log.
-			if *o.format != report.Text || !isTerminal(a.stdout) && !sameFile(a.stdout, a.stderr) {
-				a.say("%s: %s: %s", text.Plain(report.Subject(r)), r.Status, r.Error)
+			// The output has the reason. Whoever sees stderr alone is told where to look.
+			switch subject := text.Plain(report.Subject(r)); {
+			case *o.format != report.Text:
+				a.say("%s: %s; the reason is in the %s output", subject, r.Status, *o.format)
+			case !isTerminal(a.stdout) && !sameFile(a.stdout, a.stderr):
+				a.say("%s: %s: %s", subject, r.Status, r.Error)
 			}
 		}
 		if *o.strict && len(r.Caveats) > 0 {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tensortop/tensortop/engine"
@@ -14,7 +16,7 @@ import (
 // maxErrorsShown is enough to see a pattern; the JSON has them all.
 const maxErrorsShown = 5
 
-// CheckList prints the verdicts of a check: a table as they come, or JSON at the end.
+// CheckList prints the verdicts of a check: a list as they come, or JSON or Markdown at the end.
 type CheckList struct {
 	w         io.Writer
 	format    Format
@@ -36,7 +38,7 @@ func NewCheckList(w io.Writer, jobs []engine.Job, format Format, style Style) *C
 // Add takes one verdict.
 func (l *CheckList) Add(r engine.CheckResult) {
 	l.results = append(l.results, r)
-	if l.format == JSON {
+	if l.format != Text {
 		return
 	}
 	const below = "    "
@@ -53,12 +55,8 @@ func (l *CheckList) Add(r engine.CheckResult) {
 	}
 	tone := statusTone(r.Status)
 	out := l.style.line(tone, text.Plain(line))
-	for i, message := range r.Errors {
-		if i == maxErrorsShown {
-			out += l.style.paragraph(normal, below, fmt.Sprintf("and %d more", len(r.Errors)-i))
-			break
-		}
-		out += l.style.paragraph(tone, below, strings.TrimPrefix(message, string(r.Status)+": "))
+	for _, message := range errorsShown(r) {
+		out += l.style.paragraph(tone, below, message)
 	}
 	for _, warning := range append(caveatLines(r.Caveats), r.Warnings...) {
 		out += l.style.paragraph(caution, below+"! ", warning)
@@ -66,12 +64,37 @@ func (l *CheckList) Add(r engine.CheckResult) {
 	l.write(out)
 }
 
+func errorsShown(r engine.CheckResult) (messages []string) {
+	for i, message := range r.Errors {
+		if i == maxErrorsShown {
+			return append(messages, fmt.Sprintf("and %d more", len(r.Errors)-i))
+		}
+		messages = append(messages, strings.TrimPrefix(message, string(r.Status)+": "))
+	}
+	return messages
+}
+
+func (l *CheckList) markdown() string {
+	t := &Table{Columns: []Column{
+		{Title: "case"}, {Title: "back end"}, {Title: "status"}, {Title: "passed", Align: right}, {Title: "skipped", Align: right, Optional: 1},
+	}}
+	var notes string
+	for _, r := range l.results {
+		name := Labelled(r.Backend, r.Device.Kind)
+		t.Row(normal, r.Case, name, string(r.Status), strconv.Itoa(r.Passed), csvNumber(float64(r.Skipped), r.Skipped > 0))
+		for _, message := range slices.Concat(errorsShown(r), caveatLines(r.Caveats), r.Warnings) {
+			notes += markdownNote(strings.TrimSpace(name+" "+r.Case), message)
+		}
+	}
+	return strings.TrimRight("**"+l.totals()+"**\n\n"+t.Markdown()+"\n"+notes, "\n") + "\n"
+}
+
 func (l *CheckList) write(s string) {
 	_, err := io.WriteString(l.w, s)
 	l.err = cmp.Or(l.err, err)
 }
 
-// Close prints the totals, or the JSON, and returns the first error of writing.
+// Close prints the totals, the JSON or the Markdown, and returns the first error of writing.
 func (l *CheckList) Close() error {
 	if l.format == JSON {
 		return WriteJSON(l.w, struct {
@@ -79,6 +102,15 @@ func (l *CheckList) Close() error {
 			Checks []engine.CheckResult `json:"checks"`
 		}{runs.Format, l.results})
 	}
+	if l.format == Markdown {
+		l.write(l.markdown())
+	} else {
+		l.write("\n" + l.style.line(strong, l.totals()))
+	}
+	return l.err
+}
+
+func (l *CheckList) totals() string {
 	counts := map[engine.Status]int{}
 	for _, r := range l.results {
 		counts[r.Status]++
@@ -89,6 +121,5 @@ func (l *CheckList) Close() error {
 			totals = append(totals, fmt.Sprintf("%d %s", counts[status], status))
 		}
 	}
-	l.write("\n" + l.style.line(strong, strings.Join(totals, ", ")))
-	return l.err
+	return strings.Join(totals, ", ")
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -43,4 +44,22 @@ func CSVText(s string) string {
 		return "'" + s
 	}
 	return s
+}
+
+// maxNoteLines keeps a compiler's errors from filling a comment on a pull request.
+const maxNoteLines = 20
+
+// markdownNote is an item of a list. A message of several lines, such as a compiler's, becomes a block of code.
+// The item starts with a word of its own, so that no name is read as a heading or as another list.
+func markdownNote(subject, message string) string {
+	lines := strings.Split(text.PlainLines(strings.TrimRight(message, "\n")), "\n")
+	if len(lines) == 1 {
+		return "- In " + MarkdownText(subject) + ": " + MarkdownText(lines[0]) + "\n"
+	}
+	if more := len(lines) - maxNoteLines; more > 1 {
+		lines = append(lines[:maxNoteLines], fmt.Sprintf("and %d more lines", more))
+	}
+	// Nothing in the text can end an indented block, as backticks could a fenced one.
+	const newLine = "\n      "
+	return "- In " + MarkdownText(subject) + ":\n" + newLine + strings.Join(lines, newLine) + "\n\n"
 }
