@@ -81,7 +81,6 @@ func (a *app) commandTree() *cobra.Command {
 	}
 	a.addHelp(root)
 	addCompletion(root)
-	root.InitDefaultHelpCmd()
 	hideIdleFlags(root)
 	return root
 }

@@ -180,11 +180,11 @@ func (a *app) failedResults(run *runs.Run, o *runOptions) (err error) {
 	for _, r := range run.Results {
 		if r.Status == engine.Wrong || r.Status == engine.Failed {
 			err = exitWith(exitFailed, nil)
-			// The output has the reason. Whoever sees stderr alone is told where to look.
 			switch subject := text.Plain(report.Subject(r)); {
-			case *o.format != report.Text:
+			case *o.format != report.Text && isBuildError(r):
 				a.say("%s: %s; the reason is in the %s output", subject, r.Status, *o.format)
-			case !isTerminal(a.stdout) && !sameFile(a.stdout, a.stderr):
+			// A table shows it already, on the screen or in the same log.
+			case *o.format != report.Text || !isTerminal(a.stdout) && !sameFile(a.stdout, a.stderr):
 				a.say("%s: %s: %s", subject, r.Status, r.Error)
 			}
 		}
@@ -195,3 +195,6 @@ func (a *app) failedResults(run *runs.Run, o *runOptions) (err error) {
 	}
 	return err
 }
+
+// isBuildError reports whether a result failed before it had a case, or with the many lines of a device's compiler.
+func isBuildError(r engine.Result) bool { return len(r.Shape) == 0 || strings.Contains(r.Error, "\n") }

@@ -275,3 +275,14 @@ void run(const float *x, const int *by, float *y, int cols, int rows) {
 	briefRun(t, "scale.c --input x.npy --input by.npy --output y.npy").expect(exitOK, ":2x1", "unchecked")
 	expectNPY(t, "y.npy", "(1, 2, )", []float32{-3, 8})
 }
+
+func TestABuildErrorIsPrintedOnce(t *testing.T) {
+	inSandbox(t)
+	writeFile(t, "k.c", "// tensortop: op relu\n// tensortop: tolerance lots\n")
+	for _, format := range []string{"json", "csv", "markdown", "bench"} {
+		o := tensortop(t, "run", "k.c", "-f", format).expect(exitFailed, "k.c: failed; the reason is in the "+format+" output")
+		if !strings.Contains(o.stdout, "k.c:2") || strings.Contains(o.stderr, "k.c:2") {
+			t.Errorf("%s gave\n%s\nand on stderr\n%s", format, o.stdout, o.stderr)
+		}
+	}
+}
