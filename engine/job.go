@@ -138,8 +138,13 @@ func operandNames(operands []tensor.Operand) string {
 // IsKernelFile reports whether an argument names a kernel file, going by its extension.
 func IsKernelFile(name string) bool { return kernelfile.Recognises(name) }
 
+// KernelsOf returns a name for each kernel of a file, such as "mm.c#tiled". For a file with no
+// kernel sections, one that cannot be read, and a name that ends in "#NAME", it is the name alone.
+func KernelsOf(ctx context.Context, name string) []string { return kernelfile.Kernels(ctx, name) }
+
 // OpenKernelFile builds a kernel file, which may be named as "GITREV:path", "path@3" or
 // "path@best", and returns a job for each of its shapes, or of those given. Close it after the jobs have run.
+// Of a file with kernel sections it builds one, named as [KernelsOf] does.
 //
 // A file that cannot be read, a shape that it does not take and a device that is
 // absent are each an [*InputError]. Any other error is a file that does not build.

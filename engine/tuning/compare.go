@@ -14,6 +14,9 @@ import (
 // may be "GITREV:path" or "path@3", and an old file without directives borrows the new one's.
 // The two may differ in element type.
 //
+// Two files' kernel sections are paired by name, and one that only one side has is incomparable.
+// A lone kernel races the section of its name in another file, or else every section.
+//
 // A kernel that is wrong, or fails to build or run, is a comparison with that
 // verdict. The error is an [*engine.InputError], or the context's; with the
 // latter come the comparisons that were finished.
@@ -23,6 +26,21 @@ func Compare(ctx context.Context, oldName, newName string, options Options) ([]e
 	}
 	workers := newWorkerSource(options.Config.Timeout)
 	defer workers.close()
+	var comparisons []engine.Comparison
+	for _, p := range pairKernels(ctx, oldName, newName) {
+		if p.old == "" || p.new == "" {
+			comparisons = append(comparisons, p.unmatched(oldName, newName))
+			continue
+		}
+		found, err := comparePair(ctx, workers, p.old, p.new, options)
+		if comparisons = append(comparisons, found...); err != nil {
+			return comparisons, err
+		}
+	}
+	return comparisons, nil
+}
+
+func comparePair(ctx context.Context, workers *workerSource, oldName, newName string, options Options) ([]engine.Comparison, error) {
 	workers.prepare()
 	old, newer, err := buildBoth(ctx, oldName, newName, options)
 	defer old.close()

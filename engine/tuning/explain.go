@@ -3,7 +3,9 @@ package tuning
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/explain"
@@ -15,12 +17,32 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-// Explain says why a kernel file takes its time, at each of its shapes. The error is an
+// Explain says why a kernel file takes its time, for each of its kernels and shapes. The error is an
 // [*engine.InputError], the context's, or says that the kernel is wrong, or fails to build or run.
 func Explain(ctx context.Context, name string, options Options) ([]*Explanation, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
+	return explainEach(ctx, kernelfile.Kernels(ctx, name), func(name string) ([]*Explanation, error) { return explainKernel(ctx, name, options) })
+}
+
+// explainEach goes on past a kernel that fails.
+func explainEach[T any](ctx context.Context, subjects []T, explain func(T) ([]*Explanation, error)) (all []*Explanation, err error) {
+	var errs []error
+	for _, subject := range subjects {
+		explanations, err := explain(subject)
+		all = append(all, explanations...)
+		if len(subjects) == 1 || ctx.Err() != nil {
+			return all, err
+		}
+		if err != nil && !slices.ContainsFunc(errs, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+			errs = append(errs, err)
+		}
+	}
+	return all, errors.Join(errs...)
+}
+
+func explainKernel(ctx context.Context, name string, options Options) ([]*Explanation, error) {
 	file, err := kernelfile.Read(ctx, name)
 	var k *builtKernel
 	if err == nil {
@@ -41,11 +63,22 @@ func Explain(ctx context.Context, name string, options Options) ([]*Explanation,
 	return explanations, nil
 }
 
-// ExplainChange races two kernel files as [Compare] does, and explains the new one against the old. Its errors are those of [Explain].
+// ExplainChange races two kernel files as [Compare] does, and explains the new one against the old.
+// A kernel that only the new side has is explained alone. Its errors are those of [Explain].
 func ExplainChange(ctx context.Context, oldName, newName string, options Options) ([]*Explanation, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
+	pairs := slices.DeleteFunc(pairKernels(ctx, oldName, newName), func(p kernelPair) bool { return p.new == "" })
+	return explainEach(ctx, pairs, func(p kernelPair) ([]*Explanation, error) {
+		if p.old == "" {
+			return explainKernel(ctx, p.new, options)
+		}
+		return explainPair(ctx, p.old, p.new, options)
+	})
+}
+
+func explainPair(ctx context.Context, oldName, newName string, options Options) ([]*Explanation, error) {
 	old, newer, err := buildBoth(ctx, oldName, newName, options)
 	defer old.close()
 	defer newer.close()

@@ -4,6 +4,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/engine/internal/versionstore"
+	"github.com/tensortop/tensortop/internal/kernelname"
 )
 
 // History is what [Watch] has stored of a file.
@@ -14,6 +15,8 @@ type History struct {
 	Folder      string
 	MaxVersions int
 	MaxBytes    int64
+	// Kernels names the file's kernels, such as "mm.c#tiled", that have histories of their own.
+	Kernels []string
 	// Problems name the versions that cannot be read.
 	Problems []error
 }
@@ -21,7 +24,9 @@ type History struct {
 // ReadHistory lists the stored versions of a file, which need no longer exist. Any error is an [*engine.InputError].
 func ReadHistory(name string) (History, error) {
 	if kernelfile.IsStored(name) {
-		file, _, _ := versionstore.Split(name)
+		file, kernel := kernelname.Cut(name)
+		file, _, _ = versionstore.Split(file)
+		file = kernelname.Join(file, kernel)
 		return History{}, badinput.Errorf("%s is one version; tensortop show prints it, and tensortop history %s lists them all", name, file)
 	}
 	store, err := kernelfile.StoreOf(name)
@@ -33,6 +38,9 @@ func ReadHistory(name string) (History, error) {
 		return History{}, badinput.Errorf("%w", err)
 	}
 	history := History{Folder: store.Dir, MaxVersions: versionstore.DefaultLimit.Versions, MaxBytes: versionstore.DefaultLimit.Bytes, Problems: problems}
+	for _, kernel := range store.Kernels() {
+		history.Kernels = append(history.Kernels, kernelname.Join(name, kernel))
+	}
 	for _, line := range versionstore.Lines(records) {
 		versions, problems := versionsOf(name, store, line, func(stored int) int { return stored })
 		history.Problems = append(history.Problems, problems...)

@@ -3,13 +3,14 @@ package tuning
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/engine/internal/versionstore"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -72,7 +73,7 @@ func (s *Session) recordOf(v *versionState) (versionstore.Record, error) {
 }
 
 func (v *versionState) storedName() string {
-	return fmt.Sprintf("%s@%d", filepath.Base(v.File), v.claimed)
+	return filepath.Base(kernelname.At(v.File, strconv.Itoa(v.claimed)))
 }
 
 // versionsOf decodes a line's records, and numbers each as numberOf says. Those that make no sense are left out.

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/background"
 	"github.com/tensortop/tensortop/engine/internal/versionstore"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -232,7 +234,7 @@ func (s *Session) submit(d savedFile, saved time.Time) {
 		v.Name = versionName(v.lineNumber)
 	}
 	if claimed && v.Name != versionName(v.lineNumber) && v.line.id == 0 {
-		s.notices = append(s.notices, fmt.Sprintf("%s is stored as %s@%d, since stored numbers only rise", v.label(), v.File, v.lineNumber))
+		s.notices = append(s.notices, fmt.Sprintf("%s is stored as %s, since stored numbers only rise", v.label(), kernelname.At(v.File, strconv.Itoa(v.lineNumber))))
 	}
 	if claimed {
 		v.setClaimed(v.lineNumber)

@@ -3,6 +3,7 @@ package tuning
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -15,6 +16,9 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 )
+
+// ErrNothingToTune says that a kernel has no tune line.
+var ErrNothingToTune = errors.New("nothing to tune")
 
 // Progress is how far [Tune] has got.
 type Progress struct {
@@ -51,7 +55,7 @@ func Tune(ctx context.Context, name string, options Options, progress func(Progr
 		return Ranking{}, cmp.Or(asInput(err), err)
 	}
 	if len(f.Tunables()) == 0 {
-		return Ranking{}, badinput.Errorf("%s has nothing to tune; add a line such as\n  %s tensortop: tune TILE = 8, 16, 32", name, f.Language.Comment())
+		return Ranking{}, badinput.Errorf("%s has %w; add a line such as\n  %s tensortop: tune TILE = 8, 16, 32", name, ErrNothingToTune, f.Language.Comment())
 	}
 	if progress == nil {
 		progress = func(Progress) {}

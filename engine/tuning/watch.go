@@ -12,6 +12,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/engine/tuning/internal/watcher"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
 )
 
@@ -19,7 +20,7 @@ import (
 const maxFiles = 32
 
 // Watch returns a session that evaluates each file now, and again whenever it or
-// one of its headers is saved. It never writes to them. A file that cannot be
+// one of its headers is saved. Each kernel section counts as a file, "mm.c#tiled". It never writes to them. A file that cannot be
 // read at the start, or has no device, is an [*engine.InputError]; any other
 // mistake is a version that says so. A store that fails is among [Session.Notices]. Call [Session.Close] when done.
 func Watch(names []string, options Options, audience Audience) (*Session, error) {
@@ -30,47 +31,111 @@ func Watch(names []string, options Options, audience Audience) (*Session, error)
 		return nil, badinput.Errorf("%d files to watch; expected 1 to %d", len(names), maxFiles)
 	}
 	b := &builder{Options: options}
-	var snapshots []fileSnapshot
-	for _, name := range names {
-		first := read(context.Background(), name, b)
-		if err := asInput(first.err); err != nil {
-			return nil, err
+	var files []*watchedFile
+	kernels := 0
+	for _, name := range distinct(names) {
+		file := &watchedFile{name: name, builder: b, fingerprints: map[string]string{}}
+		file.read(context.Background())
+		for _, first := range file.kernels {
+			if err := asInput(first.err); err != nil {
+				return nil, err
+			}
+			if _, err := b.device(context.Background(), first.api); err != nil {
+				return nil, fmt.Errorf("cannot run %s: %w", name, err)
+			}
 		}
-		if _, err := b.device(context.Background(), first.api); err != nil {
-			return nil, fmt.Errorf("cannot run %s: %w", name, err)
-		}
-		if !slices.ContainsFunc(snapshots, func(r fileSnapshot) bool { return filepath.Clean(r.file) == filepath.Clean(name) }) {
-			snapshots = append(snapshots, first)
-		}
+		files, kernels = append(files, file), kernels+len(file.kernels)
+	}
+	if kernels > maxFiles {
+		return nil, badinput.Errorf("%d kernels to watch; expected at most %d, so name some as FILE#NAME", kernels, maxFiles)
 	}
 	s := newSession(options, audience, newWorkerSource(options.Config.Timeout))
-	for _, first := range snapshots {
-		s.openLine(first.file, b)
+	for _, file := range files {
+		for _, first := range file.kernels {
+			s.openLine(first.file, b)
+		}
 	}
-	for _, first := range snapshots {
-		s.follow(first, b)
+	for _, file := range files {
+		s.follow(file)
 	}
 	return s, nil
 }
 
-// follow submits the file now, and after each save. It is read again once it is
+// distinct leaves out a name that is repeated, and a section of a file that is named whole too.
+func distinct(names []string) (kept []string) {
+	var covered []string
+	for _, name := range names {
+		if kernels := kernelfile.Kernels(context.Background(), name); kernels[0] != name {
+			covered = append(covered, kernels...)
+		}
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(slices.Concat(covered, kept), func(other string) bool { return filepath.Clean(other) == filepath.Clean(name) }) {
+			kept = append(kept, name)
+		}
+	}
+	return kept
+}
+
+// watchedFile is a name that is watched. Its kernels may come and go.
+type watchedFile struct {
+	name    string
+	builder *builder
+	// kernels are as they were last read, and fingerprints as each was last submitted.
+	kernels      []fileSnapshot
+	fingerprints map[string]string
+}
+
+func (w *watchedFile) read(ctx context.Context) {
+	var kernels []fileSnapshot
+	for _, name := range kernelfile.Kernels(ctx, w.name) {
+		kernels = append(kernels, read(ctx, name, w.builder))
+	}
+	// A mistake that hides the sections is a version of each kernel that there was.
+	if whole := kernels[0]; whole.err != nil && whole.file == w.name && w.kernels != nil {
+		kernels = nil
+		for _, earlier := range w.kernels {
+			whole.file = earlier.file
+			kernels = append(kernels, whole)
+		}
+	}
+	w.kernels = kernels
+}
+
+func (w *watchedFile) paths() (paths []string) {
+	for _, kernel := range w.kernels {
+		paths = append(paths, kernel.paths...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// follow submits the file's kernels now, and after each save. It is read again once it is
 // tracked, since a save after the first reading need not have left a later time on it.
-func (s *Session) follow(first fileSnapshot, b *builder) {
-	if kernelfile.IsStored(first.file) {
-		s.submit(first.savedFile, first.began) // no save changes it
+func (s *Session) follow(file *watchedFile) {
+	began := file.kernels[0].began
+	if kernelfile.IsStored(file.name) {
+		for _, kernel := range file.kernels {
+			s.submit(kernel.savedFile, began) // no save changes it
+		}
 		return
 	}
 	w := watcher.New(watcher.DefaultTiming())
-	reread := func() savedFile {
-		latest := read(s.group.Context, first.file, b)
-		if len(latest.paths) > 0 {
-			w.Track(latest.paths, latest.began)
+	reread := func() {
+		earlier := file.kernels
+		file.read(s.group.Context)
+		if paths := file.paths(); len(paths) > 0 {
+			w.Track(paths, file.kernels[0].began)
 		}
-		return latest.savedFile
+		s.changeKernels(earlier, file)
 	}
-	w.Track(first.paths, time.Now())
-	if now := reread(); !s.raceAgain(now) {
-		s.submit(now, first.began)
+	w.Track(file.paths(), time.Now())
+	reread()
+	for _, kernel := range file.kernels {
+		file.fingerprints[kernel.file] = kernel.fingerprint
+		if !s.raceAgain(kernel.savedFile) {
+			s.submit(kernel.savedFile, began)
+		}
 	}
 	s.group.Go(func() {
 		defer w.Close()
@@ -79,9 +144,54 @@ func (s *Session) follow(first fileSnapshot, b *builder) {
 			if err != nil {
 				return
 			}
-			s.submit(reread(), saved)
+			reread()
+			for _, kernel := range s.affected(file) {
+				file.fingerprints[kernel.file] = kernel.fingerprint
+				s.submit(kernel.savedFile, saved)
+			}
 		}
 	})
+}
+
+// affected returns the kernels that a save has changed, or all if it changed none.
+// Those that did not build follow, since another kernel's code may have been the cause.
+func (s *Session) affected(file *watchedFile) (kernels []fileSnapshot) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var unbuilt []fileSnapshot
+	for _, kernel := range file.kernels {
+		latest := s.latest(kernel.file, anyVersion)
+		if kernel.err != nil || kernel.fingerprint != file.fingerprints[kernel.file] {
+			kernels = append(kernels, kernel)
+		} else if latest == nil || latest.State == Building || latest.State == Checking || latest.State == Unbuilt {
+			unbuilt = append(unbuilt, kernel)
+		}
+	}
+	if kernels == nil {
+		return file.kernels
+	}
+	return append(kernels, unbuilt...)
+}
+
+// changeKernels opens the line of a kernel that is new, and stops running one that is gone.
+func (s *Session) changeKernels(earlier []fileSnapshot, file *watchedFile) {
+	for _, kernel := range file.kernels {
+		var opened bool
+		s.locked(func() { opened = s.lines[kernel.file] != nil })
+		if !opened {
+			s.openLine(kernel.file, file.builder)
+		}
+	}
+	for _, kernel := range earlier {
+		if slices.ContainsFunc(file.kernels, func(now fileSnapshot) bool { return now.file == kernel.file }) {
+			continue
+		}
+		delete(file.fingerprints, kernel.file)
+		s.removeFromMonitor(kernel.file)
+		if kernel.file != file.name {
+			s.notify("%s is no longer in the file; its versions are kept", kernel.file)
+		}
+	}
 }
 
 // fileSnapshot is a file as it was read at one moment. If it could not be read, its build says why.
@@ -91,7 +201,9 @@ type fileSnapshot struct {
 	// paths are the files in which a change makes a new version.
 	paths []string
 	api   string
-	err   error
+	// fingerprint is the same while nothing changes that bears on the kernel. Only a section has one.
+	fingerprint string
+	err         error
 }
 
 func read(ctx context.Context, name string, b *builder) fileSnapshot {
@@ -111,6 +223,9 @@ func read(ctx context.Context, name string, b *builder) fileSnapshot {
 		r.sources = append(r.sources, source{Path: file.Path, Text: file.Text})
 	}
 	r.api = f.Language.API()
+	if _, kernel := kernelname.Cut(name); kernel != "" {
+		r.fingerprint = f.KernelFingerprint()
+	}
 	r.paths, r.build = f.Dependencies(), func(ctx context.Context) (*builtKernel, error) { return b.build(ctx, f, nil) }
 	return r
 }
@@ -125,7 +240,7 @@ func readAsTheyAre(name string, paths []string) (sources []source) {
 			sources = append(sources, source{Path: path, Text: content})
 		}
 	}
-	if len(sources) > 0 && filepath.Base(sources[0].Path) != filepath.Base(name) {
+	if file, _ := kernelname.Cut(name); len(sources) > 0 && filepath.Base(sources[0].Path) != filepath.Base(file) {
 		return nil // the file itself is gone
 	}
 	return sources

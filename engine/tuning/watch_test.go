@@ -89,9 +89,10 @@ func TestAnOlderFileMovedInWhileWatchStartsIsNotMissed(t *testing.T) {
 	save(t, "backup.c", "// tensortop: op older\n")
 	save(t, "mm.c", "// tensortop: op newer\n")
 	s, b := fakeSession(t, Audience{}), &builder{Options: brief()}
-	first := read(t.Context(), "mm.c", b)
+	first := &watchedFile{name: "mm.c", builder: b, fingerprints: map[string]string{}}
+	first.read(t.Context())
 	must(t, os.Rename("backup.c", "mm.c"))
-	s.follow(first, b)
+	s.follow(first)
 	if v := waitSettled(t, s, 1); !strings.Contains(v.Problem, "older") {
 		t.Errorf("got %+v", v)
 	}

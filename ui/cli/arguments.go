@@ -123,6 +123,9 @@ type workload struct {
 	// unbuilt has a failed result for each kernel file that did not build.
 	unbuilt []engine.Result
 	builds  []io.Closer
+	// kernels are the names that have been built.
+	kernels []string
+	leftOut []error
 }
 
 func (w *workload) close() {
@@ -149,9 +152,7 @@ func (a *app) readWorkload(ctx context.Context, args, writtenShapes []string, dt
 	w := new(workload)
 	for i := 0; err == nil && i < len(args); i++ {
 		if engine.IsKernelFile(args[i]) {
-			if !slices.Contains(args[:i], args[i]) {
-				err = w.addFile(ctx, args[i], shapes, config)
-			}
+			err = w.addKernels(ctx, args[i], shapes, config)
 		} else {
 			err = w.addCases(args[i], shapes, dtypes)
 		}
@@ -160,12 +161,37 @@ func (a *app) readWorkload(ctx context.Context, args, writtenShapes []string, dt
 		w.close()
 		return nil, err
 	}
+	for _, reason := range w.leftOut {
+		a.say("note: left out %v", reason)
+	}
 	var cases []tensor.Case
 	for _, job := range w.jobs {
 		cases = append(cases, job.Case)
 	}
 	a.sayTypeNotes(notes, dtypes, cases)
 	return w, nil
+}
+
+// addKernels adds each of a file's kernels once. Of several, one that does not take the shapes is left out.
+func (w *workload) addKernels(ctx context.Context, file string, shapes []tensor.Shape, config engine.Config) error {
+	names := engine.KernelsOf(ctx, file)
+	var refusals []error
+	for _, name := range names {
+		if slices.Contains(w.kernels, name) {
+			continue
+		}
+		w.kernels = append(w.kernels, name)
+		if err := w.addFile(ctx, name, shapes, config); err != nil && len(shapes) > 0 && len(names) > 1 && ctx.Err() == nil {
+			refusals = append(refusals, fmt.Errorf("%s: %w", name, err))
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(refusals) == len(names) {
+		return refusals[0]
+	}
+	w.leftOut = append(w.leftOut, refusals...)
+	return nil
 }
 
 func (w *workload) addFile(ctx context.Context, name string, shapes []tensor.Shape, config engine.Config) error {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/tuning"
 	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/internal/units"
 	"github.com/tensortop/tensortop/ui/internal/report"
 )
 
@@ -36,32 +38,59 @@ pairs. Ctrl+C prints the ranking so far. The file is never written.`,
 		if err != nil {
 			return err
 		}
-		line := newStatusLine(a.stderr)
-		ranking, err := tuning.Tune(cmd.Context(), args[0], options, a.tuneProgress(&line))
-		line.clear()
-		if err != nil && !ranking.Interrupted {
-			return engineError(err)
-		}
-		if err := report.Ranking(a.stdout, ranking, *format, styleOf(a.stdout)); err != nil {
-			return outputError(err)
-		}
-		if ranking.Interrupted {
-			return err
-		}
-		if *strict && (len(ranking.Caveats) > 0 || ranking.LessAccurate) {
-			return exitWith(exitFailed, fmt.Errorf("--strict: %s has a caveat, or worse accuracy than the default", ranking.Best))
-		}
-		if ranking.Best != nil {
-			return nil
-		}
-		broken := slices.IndexFunc(ranking.Candidates, func(c tuning.Candidate) bool { return c.Status != engine.Unsupported })
-		if broken < 0 {
-			return errors.New("no combination can run at this shape; try another --shape")
-		}
-		c := ranking.Candidates[broken]
-		return exitWith(exitFailed, fmt.Errorf("no combination ran. With %s:\n%s", c.Values, c.Error))
+		return a.tuneEach(cmd.Context(), args[0], func(name string) error { return a.tune(cmd.Context(), name, options, *format, *strict) })
 	}
 	return cmd
+}
+
+// tuneEach tunes those of a file's kernels that have tune lines. One that fails stops no other.
+func (a *app) tuneEach(ctx context.Context, file string, tune func(name string) error) error {
+	names := engine.KernelsOf(ctx, file)
+	var errs, untuned []error
+	for _, name := range names {
+		err := tune(name)
+		if errors.Is(err, tuning.ErrNothingToTune) {
+			untuned = append(untuned, err)
+			continue
+		}
+		if errs = append(errs, err); len(names) == 1 || ctx.Err() != nil {
+			return err
+		}
+	}
+	if errs == nil {
+		return untuned[0]
+	}
+	if untuned != nil {
+		a.say("note: left out %s with no tune line", units.Plural(len(untuned), "kernel"))
+	}
+	return joinErrors(errs...)
+}
+
+func (a *app) tune(ctx context.Context, name string, options tuning.Options, format report.Format, strict bool) error {
+	line := newStatusLine(a.stderr)
+	ranking, err := tuning.Tune(ctx, name, options, a.tuneProgress(&line))
+	line.clear()
+	if err != nil && !ranking.Interrupted {
+		return engineError(err)
+	}
+	if err := report.Ranking(a.stdout, ranking, format, styleOf(a.stdout)); err != nil {
+		return outputError(err)
+	}
+	if ranking.Interrupted {
+		return err
+	}
+	if strict && (len(ranking.Caveats) > 0 || ranking.LessAccurate) {
+		return exitWith(exitFailed, fmt.Errorf("--strict: %s has a caveat, or worse accuracy than the default", ranking.Best))
+	}
+	if ranking.Best != nil {
+		return nil
+	}
+	broken := slices.IndexFunc(ranking.Candidates, func(c tuning.Candidate) bool { return c.Status != engine.Unsupported })
+	if broken < 0 {
+		return errors.New("no combination can run at this shape; try another --shape")
+	}
+	c := ranking.Candidates[broken]
+	return exitWith(exitFailed, fmt.Errorf("no combination ran. With %s:\n%s", c.Values, c.Error))
 }
 
 // tuneProgress rewrites one line on a terminal, and elsewhere writes a line for each stage.

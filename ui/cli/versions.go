@@ -14,6 +14,7 @@ import (
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/runs"
 	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/ui/internal/report"
 )
@@ -51,21 +52,49 @@ func (a *app) listVersions(args []string, format report.Format) error {
 	for _, problem := range history.Problems {
 		a.say("warning: %v", problem)
 	}
-	if _, err := os.Stat(file); err != nil && len(history.Lines)+len(history.Problems) == 0 {
-		return fmt.Errorf("there is no file %s, and no stored version of one", file)
+	if len(history.Kernels) > 0 {
+		return a.listKernelVersions(file, history, format)
+	}
+	path, _ := kernelname.Cut(file)
+	if _, err := os.Stat(path); err != nil && len(history.Lines)+len(history.Problems) == 0 {
+		return fmt.Errorf("there is no file %s, and no stored version of one", path)
 	}
 	return outputError(report.Versions(a.stdout, file, history, format, styleOf(a.stdout)))
+}
+
+// listKernelVersions lists the file's own versions, if it has any, and then each kernel's.
+func (a *app) listKernelVersions(file string, own tuning.History, format report.Format) (err error) {
+	if len(own.Lines) > 0 {
+		err = joinErrors(a.printHeading(file, format), outputError(report.Versions(a.stdout, file, own, format, styleOf(a.stdout))))
+	}
+	for _, kernel := range own.Kernels {
+		err = joinErrors(err, a.printHeading(kernel, format), a.listVersions([]string{kernel}, format))
+	}
+	return err
+}
+
+func (a *app) printHeading(name string, format report.Format) error {
+	if format == report.JSON {
+		return nil
+	}
+	return a.print("\n" + text.Plain(name) + "\n")
 }
 
 // showVersion gives a pipe or a file the source as it is, and a terminal inert text.
 func (a *app) showVersion(cmd *cobra.Command, name string) error {
 	if !hasVersionForm(name) {
-		return fmt.Errorf("%[1]s is a kernel file; show prints one of its stored versions, such as %[1]s@best, and history lists them", name)
+		return fmt.Errorf("%[1]s is a kernel file; show prints one of its stored versions, such as %[2]s, and history lists them", name, kernelname.At(name, "best"))
 	}
 	if cmd.Flag("upload").Changed || cmd.Flag("format").Value.String() != string(report.Text) {
 		return fmt.Errorf("--format and --upload are for saved runs, and %s is source; history FILE --format json gives its verdicts", name)
 	}
-	source, err := sourceNamed(name)
+	kernels := engine.KernelsOf(cmd.Context(), name)
+	if _, err := os.Lstat(name); err == nil {
+		kernels = []string{name}
+	} else if len(kernels) > 1 {
+		return fmt.Errorf("each kernel has its own versions; name one of %s", strings.Join(kernels, ", "))
+	}
+	source, err := sourceNamed(kernels[0])
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,8 @@ type Error struct {
 	Message string
 	// Dependencies are the files in which a change could fix it.
 	Dependencies []string
+	// Kernels is set for a file that has sections and was named without one. It has a name for each.
+	Kernels []string
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -47,7 +49,7 @@ func IsBadInput(err error) bool {
 }
 
 func newError(kind Kind, message string, dependencies []string) *Error {
-	return &Error{kind, text.PlainLines(strings.TrimSpace(message)), dependencies}
+	return &Error{Kind: kind, Message: text.PlainLines(strings.TrimSpace(message)), Dependencies: dependencies}
 }
 
 // ExplainDeath names the crash of a kernel, with its line where that is known, from the

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine/internal/versionstore"
 	"github.com/tensortop/tensortop/internal/gpuapi"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -72,9 +73,9 @@ func (l Language) Comment() string {
 	return "//"
 }
 
-// extensionOf leaves out a version's suffix, which a real file may have too.
+// extensionOf leaves out a version's and a kernel's suffix, which a real file may have too.
 func extensionOf(path string) string {
-	path, _, _ = versionstore.Split(path)
+	path, _, _ = versionstore.Split(kernelname.WithoutKernel(path))
 	return strings.ToLower(filepath.Ext(path))
 }
 

@@ -51,17 +51,22 @@ func (pythonDriver) read(ctx context.Context, f, fallback *File) (err error) {
 	switch {
 	case errors.Is(err, directive.ErrNone) && fallback != nil && fallback.problem == nil:
 		f.borrowPython(fallback)
-		return nil
+		return f.callNamedInPython()
 	case errors.Is(err, directive.ErrNone):
 		return &Error{Kind: NoDirectives, Message: suggestPython(f.Name, main)}
 	case err != nil:
 		return err
+	case f.spec.Op == "" && f.kernelName() != "" && !f.spec.InSection():
+		return fmt.Errorf("%s %w %s: the problem that it solves says what is called", f.fileName(), directive.ErrNoKernel, f.kernelName())
 	case f.spec.Op == "":
 		return f.readProblem(ctx, convention)
 	}
 	f.warnings = f.spec.Warnings
 	if call := &f.spec.Calls[0]; call.Implied {
 		call.Text = pythonCall("run", f.spec)
+	}
+	if err := f.callNamedInPython(); err != nil {
+		return err
 	}
 	f.python.calls = f.spec.Calls
 	if line := f.spec.ReferenceCall; line.Text != "" {
@@ -73,6 +78,20 @@ func (pythonDriver) read(ctx context.Context, f, fallback *File) (err error) {
 		}
 	}
 	return f.validatePython()
+}
+
+// callNamedInPython also takes a name that is assigned or imported, such as a compiled function, unless it is a section's.
+func (f *File) callNamedInPython() error {
+	changed, err := f.spec.CallNamed(func(name string) string {
+		if main := f.python.modules[0]; slices.Contains(main.Definitions(), name) || !f.spec.InSection() && main.Mentions(name) {
+			return name
+		}
+		return ""
+	})
+	if changed {
+		f.spec.Calls[0].Implied = false
+	}
+	return err
 }
 
 // readPython follows imports into the file's folder. A module that is not there is left to Python.
@@ -181,8 +200,8 @@ func pythonCall(function string, spec *directive.Spec) string {
 
 // borrowPython keeps the old file's own values, or a change of tile would be compared with itself.
 func (f *File) borrowPython(fallback *File) {
-	spec := *fallback.spec
-	f.spec, f.pythonReference, spec.Tunables = &spec, fallback.pythonReference, nil
+	spec := fallback.spec.ForFunction(f.kernelName())
+	f.spec, f.pythonReference, spec.Tunables = spec, fallback.pythonReference, nil
 	own := f.python.constants()
 	for _, t := range fallback.spec.Tunables {
 		if _, set := own[t.Name]; !set {
@@ -190,7 +209,7 @@ func (f *File) borrowPython(fallback *File) {
 		}
 	}
 	if called := pysource.FreeNames(spec.Calls); len(called) > 0 && !f.python.mentions(called[0]) && f.python.mentions("run") {
-		spec.Calls = []directive.Call{{Line: directive.Line{Text: pythonCall("run", &spec), Number: 1}}}
+		spec.Calls = []directive.Call{{Line: directive.Line{Text: pythonCall("run", spec), Number: 1}}}
 	}
 	f.python.calls = spec.Calls
 	f.warnings = append(f.warnings, fmt.Sprintf("%s has no directives, so it takes those of %s", f.Name, fallback.Name))

@@ -41,7 +41,8 @@ type File struct {
 	warnings     []string
 }
 
-// Read reads a file by its path, as "GITREV:path", or as "path@3" or "path@best". A mistake is an [*Error].
+// Read reads a file by its path, as "GITREV:path", or as "path@3" or "path@best". Each may end in
+// "#NAME", which a file with several kernels needs; see [Kernels]. A mistake is an [*Error].
 func Read(ctx context.Context, name string) (*File, error) { return ReadBorrowing(ctx, name, nil) }
 
 // ReadBorrowing is [Read], except that a file with no directives takes those of fallback, which may be nil.
@@ -60,7 +61,7 @@ func readFrom(ctx context.Context, name string, origin sources.Origin, path stri
 	}
 	main, err := f.tree.Add(ctx, path)
 	if err != nil {
-		return nil, f.fail(Unreadable, f.unreadable(name, err))
+		return nil, f.fail(Unreadable, f.unreadable(f.fileName(), err))
 	}
 	f.Text, f.Language, f.units = main.Text, languageOfFile(main), []*sources.File{main}
 	if fallback != nil && (f.Language == Python) != (fallback.Language == Python) {
@@ -71,7 +72,7 @@ func readFrom(ctx context.Context, name string, origin sources.Origin, path stri
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		return nil, f.fail(BadDirective, err)
+		return nil, f.failReading(err)
 	}
 	f.warnings = slices.Concat(f.warnings, origin.Warnings)
 	return f, nil
@@ -84,10 +85,13 @@ func (*cFamily) read(ctx context.Context, f, fallback *File) (err error) {
 	case errors.Is(err, directive.ErrNone) && fallback != nil:
 		err = f.borrow(ctx, fallback)
 	case errors.Is(err, directive.ErrNone):
-		err = &Error{Kind: NoDirectives, Message: suggest.Directives(f.Name, main, f.Language.API() != "")}
+		err = &Error{Kind: NoDirectives, Message: suggest.Directives(f.fileName(), main, f.Language.API() != "")}
 	case err == nil:
 		f.spec.Flags, f.warnings = toolchain.Join(f.spec.Flags), f.spec.Warnings
 		err = f.gather(ctx, true)
+	}
+	if err == nil {
+		err = f.callNamed()
 	}
 	if err != nil {
 		return err
@@ -119,8 +123,8 @@ func (f *File) unreadable(name string, err error) error {
 // borrow takes the fallback file's op and its reference. A file that has a run of
 // its own and lacks the fallback's function is called through run.
 func (f *File) borrow(ctx context.Context, fallback *File) error {
-	spec := *fallback.spec
-	f.spec, f.reference, f.pythonReference = &spec, fallback.reference, fallback.pythonReference
+	spec := fallback.spec.ForFunction(f.kernelName())
+	f.spec, f.reference, f.pythonReference = spec, fallback.reference, fallback.pythonReference
 	// The old file's own values stand, or a change of tile would be compared with itself.
 	spec.Tunables = nil
 	if err := f.gather(ctx, false); err != nil {

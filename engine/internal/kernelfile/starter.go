@@ -16,7 +16,7 @@ const Custom = "custom"
 // or [Custom]. The path's extension chooses the language; nothing is written.
 func Starter(op, path string) (string, error) {
 	language, known := languageOf(path)
-	if !known || strings.Contains(filepath.Ext(path), "@") {
+	if !known || strings.ContainsAny(filepath.Ext(path), "@#") {
 		return "", fmt.Errorf("%s: cannot tell the language from %q; expected a name that ends in %s", path, filepath.Ext(path), extensionList())
 	}
 	written := casename.Split(op)

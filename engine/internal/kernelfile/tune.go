@@ -76,8 +76,22 @@ func (f *File) variant(chosen Values) *variant {
 			v.macros += "#define " + t.Name + " " + value + "\n"
 		}
 	}
+	for _, t := range spec.TunedElsewhere {
+		if _, set := constants[t.Name]; !set && f.needsMacro(t.Name) {
+			constants[t.Name] = t.Values[0]
+			v.macros += "#define " + t.Name + " " + t.Values[0] + "\n"
+		}
+	}
 	v.fillConstants(constants)
 	return v
+}
+
+// needsMacro reports whether the code uses a name that it neither sets nor declares.
+func (f *File) needsMacro(name string) bool {
+	return f.mentions(name) && !slices.ContainsFunc(f.files(), func(file *sources.File) bool {
+		edits, declared := file.Set(name, "")
+		return declared || edits != nil
+	})
 }
 
 // fillConstants gives the spec the tuned values, and those of the constants that its expressions reach.

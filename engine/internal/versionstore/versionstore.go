@@ -12,11 +12,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/adrg/xdg"
 
@@ -59,6 +61,36 @@ func Of(path string) (Store, error) {
 	// The name is for people who look at the folder, and the hash tells files of one name apart.
 	name, hash := unsafeInName.ReplaceAllString(filepath.Base(path), "_"), sha256.Sum256([]byte(path))
 	return Store{filepath.Join(data, "tensortop", "versions", fmt.Sprintf("%.40s-%x", name, hash[:8])), path}, nil
+}
+
+// kernelPrefix starts the name of a kernel's folder. It lies among its file's versions, where older programs pass it over.
+const kernelPrefix = "kernel-"
+
+// OfKernel returns the store of one of the file's kernels, or with no name the file's own.
+func (s Store) OfKernel(name string) Store {
+	if name != "" {
+		s.Dir = filepath.Join(s.Dir, kernelPrefix+url.QueryEscape(name))
+	}
+	return s
+}
+
+// Kernels lists the file's kernels that have stores.
+func (s Store) Kernels() (names []string) {
+	entries, _ := os.ReadDir(s.Dir) // reading the versions reports it
+	for _, entry := range entries {
+		if escaped, ok := strings.CutPrefix(entry.Name(), kernelPrefix); ok {
+			if name, err := url.QueryUnescape(escaped); err == nil {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// Has reports whether [Store.Open] can give a version.
+func (s Store) Has(version string) bool {
+	_, err := s.Open(version)
+	return err == nil
 }
 
 func (s Store) folder(number int) string { return filepath.Join(s.Dir, strconv.Itoa(number)) }

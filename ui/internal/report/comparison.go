@@ -12,6 +12,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/internal/units"
 	"github.com/tensortop/tensortop/tensor"
@@ -22,7 +23,6 @@ const comparisonFormat = 1
 
 // Comparisons prints old against new, as a table, JSON, CSV or Markdown.
 func Comparisons(w io.Writer, comparisons []engine.Comparison, format Format, style Style) error {
-	var out string
 	switch format {
 	case JSON:
 		return WriteJSON(w, struct {
@@ -31,19 +31,37 @@ func Comparisons(w io.Writer, comparisons []engine.Comparison, format Format, st
 		}{comparisonFormat, comparisons})
 	case CSV:
 		return comparisonsCSV(w, comparisons)
-	case Markdown:
-		out = comparisonsMarkdown(comparisons)
-	default:
-		out = comparisonsText(comparisons, style)
 	}
-	_, err := io.WriteString(w, out)
+	var blocks []string
+	for _, pair := range byKernels(comparisons) {
+		if format == Markdown {
+			blocks = append(blocks, comparisonsMarkdown(pair))
+		} else {
+			blocks = append(blocks, comparisonsText(pair, style))
+		}
+	}
+	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
 	return err
+}
+
+// byKernels groups the comparisons of each two kernels.
+func byKernels(comparisons []engine.Comparison) (groups [][]engine.Comparison) {
+	for i, c := range comparisons {
+		if i == 0 || c.Paired && (c.Old != comparisons[i-1].Old || c.New != comparisons[i-1].New) {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], c)
+	}
+	return groups
 }
 
 func comparisonsText(comparisons []engine.Comparison, style Style) string {
 	var out strings.Builder
 	if first := comparisons[0]; first.Case == "" {
-		return style.paragraph(bad, string(first.Verdict)+gap, first.Error)
+		if _, kernel := kernelname.Cut(first.New); kernel != "" && first.Broken() {
+			first.Error = first.New + ": " + first.Error
+		}
+		return style.paragraph(verdictTone(first), string(first.Verdict)+gap, first.Error)
 	}
 	for _, f := range comparisonFacts(comparisons) {
 		out.WriteString(style.paragraph(normal, f.name+gap, text.Plain(f.value)))
@@ -134,7 +152,7 @@ func comparisonsMarkdown(comparisons []engine.Comparison) string {
 
 func comparisonsCSV(w io.Writer, comparisons []engine.Comparison) error {
 	rows := [][]string{{"case", "backend", "paired", "verdict", "old_ms", "new_ms", "ratio", "low", "high", "pairs", "seconds", "tail", "error",
-		"old_device_ms", "new_device_ms", "clock", "accuracy", "caveats"}}
+		"old_device_ms", "new_device_ms", "clock", "accuracy", "caveats", "old", "new"}}
 	for _, c := range comparisons {
 		row := []string{CSVText(c.Case), CSVText(c.Backend), strconv.FormatBool(c.Paired), string(c.Verdict)}
 		for _, v := range []float64{c.OldMS, c.NewMS, c.Ratio, c.Low, c.High, float64(c.Pairs), c.Seconds} {
@@ -142,7 +160,7 @@ func comparisonsCSV(w io.Writer, comparisons []engine.Comparison) error {
 		}
 		rows = append(rows, append(row, string(c.Tail), CSVText(c.Error),
 			csvNumber(c.OldDeviceMS, c.OldDeviceMS != 0), csvNumber(c.NewDeviceMS, c.NewDeviceMS != 0), string(c.Clock),
-			string(c.Accuracy), CSVText(strings.Join(c.Caveats, "; "))))
+			string(c.Accuracy), CSVText(strings.Join(c.Caveats, "; ")), CSVText(c.Old), CSVText(c.New)))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/internal/units"
 )
@@ -54,7 +56,7 @@ func standingOf(file string, versions []tuning.Version) (lines []string) {
 		lines = append(lines, line)
 	}
 	if best.Stored > 0 && latest.Number != best.Number {
-		lines = append(lines, "  To print the best:     tensortop show "+shellWord(fmt.Sprintf("%s@%d", file, best.Stored)))
+		lines = append(lines, "  To print the best:     tensortop show "+shellWord(kernelname.At(file, strconv.Itoa(best.Stored))))
 	}
 	return append(lines, "  To list the versions:  tensortop history "+shellWord(file))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/engine/internal/worker/protocol"
 	"github.com/tensortop/tensortop/internal/gpucode"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/toolkit"
 )
 
@@ -82,7 +83,8 @@ func ownFile(artifact *kernelfile.Artifact) string {
 	case artifact.Source != nil:
 		return artifact.Source.Name
 	}
-	return artifact.Name
+	file, _ := kernelname.Cut(artifact.Name)
+	return file
 }
 
 // disassemble gives the kernels their code. Its error is only that of waiting for a turn.

@@ -42,6 +42,10 @@ var (
 )
 
 func (p *parser) shape(line Line) error {
+	if p.replaces(line.Number, p.shapeLine) {
+		p.Shapes, p.first["shape"] = nil, line.Number
+	}
+	p.shapeLine = line.Number
 	list := spacedTimes.ReplaceAllString(line.Text, "$1")
 	if wholeShapes.MatchString(list) {
 		list = strings.ReplaceAll(list, ",", " ")
@@ -259,7 +263,7 @@ func (p *parser) tune(line Line) error {
 	if len(t.Values) == 0 {
 		return ErrMalformed
 	}
-	p.Tunables = append(p.Tunables, t)
+	p.Tunables = put(p.Tunables, t, func(old Tunable) bool { return old.Name == t.Name && p.replaces(t.Line, old.Line) })
 	count := 1
 	for _, t := range p.Tunables {
 		count *= len(t.Values)
@@ -286,7 +290,7 @@ func (p *parser) size(line Line) error {
 		} else {
 			size.Derived = slices.ContainsFunc(p.Sizes, func(earlier Size) bool { return slices.Contains(e.Names(), earlier.Name) })
 		}
-		p.Sizes = append(p.Sizes, size)
+		p.Sizes = put(p.Sizes, size, func(old Size) bool { return old.Name == size.Name && p.replaces(line.Number, old.Value.Number) })
 		if len(p.Sizes) > maxSizes {
 			return fmt.Errorf("an op has at most %d sizes", maxSizes)
 		}
@@ -325,7 +329,7 @@ func (p *parser) buffer(list *[]Buffer, role tensor.Role, line Line) (err error)
 			return ErrMalformed
 		}
 	}
-	*list = append(*list, b)
+	*list = put(*list, b, func(old Buffer) bool { return old.Name == b.Name && p.replaces(b.Line, old.Line) })
 	if len(p.Buffers)+len(p.Scratch) > MaxBuffers {
 		return fmt.Errorf("a file has at most %d buffers", MaxBuffers)
 	}

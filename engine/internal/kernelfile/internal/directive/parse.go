@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
@@ -78,7 +79,9 @@ func forms() map[string]form {
 }
 
 // Names lists the directives.
-func Names() []string { return slices.Sorted(maps.Keys(forms())) }
+func Names() []string {
+	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(forms())), "kernel")))
+}
 
 type parser struct {
 	*Spec
@@ -88,12 +91,18 @@ type parser struct {
 	looseLaunch int
 	// first holds the line on which each directive first appears.
 	first map[string]int
+	// shapeLine is the last line that gave a shape.
+	shapeLine int
 }
 
 // Parse reads the directives in the lines of a file's comments, which come without
 // their comment marks. Its errors name the line.
-func Parse(file string, comments iter.Seq[Line], syntax Syntax) (*Spec, error) {
-	p := &parser{Spec: &Spec{File: file}, syntax: syntax, first: map[string]int{}}
+//
+// The name is the file's, or "FILE#NAME" for one of its kernels; follow that with [Spec.CallNamed].
+// A file that has sections needs one, or the error is [*Unchosen].
+func Parse(name string, comments iter.Seq[Line], syntax Syntax) (*Spec, error) {
+	file, kernel := kernelname.Cut(name)
+	p := &parser{Spec: &Spec{File: file, Kernel: kernel}, syntax: syntax, first: map[string]int{}}
 	lines := p.find(comments)
 	if len(lines) == 0 {
 		return nil, ErrNone
@@ -101,12 +110,17 @@ func Parse(file string, comments iter.Seq[Line], syntax Syntax) (*Spec, error) {
 	if len(lines) > maxDirectives {
 		return nil, p.Errorf(lines[maxDirectives].Number, "a file has at most %d directives", maxDirectives)
 	}
+	firstLine := lines[0].Number
+	lines, err := p.choose(lines)
+	if err != nil {
+		return nil, err
+	}
 	for _, line := range lines {
 		if err := p.read(line); err != nil {
 			return nil, p.Errorf(line.Number, "%w", err)
 		}
 	}
-	if err := p.finish(lines[0].Number); err != nil {
+	if err := p.finish(max(firstLine, p.sectionLine)); err != nil {
 		return nil, err
 	}
 	return p.Spec, nil
@@ -145,18 +159,23 @@ func plainSpace(r rune) rune {
 	return r
 }
 
+// cutKeyword returns a directive's first word, in lower case, and its value.
+func cutKeyword(line Line) (word, value string) {
+	match := keyword.FindStringSubmatch(line.Text)
+	return strings.ToLower(match[1]), strings.TrimRight(match[2], "; ")
+}
+
 func (p *parser) read(line Line) error {
 	if len(line.Text) > maxLineBytes {
 		return fmt.Errorf("a directive has at most %d characters", maxLineBytes)
 	}
-	match := keyword.FindStringSubmatch(line.Text)
-	name, rest := strings.ToLower(match[1]), strings.TrimRight(match[2], "; ")
+	name, rest := cutKeyword(line)
 	f, known := forms()[name]
 	switch {
 	case name == "":
 		return errors.New(`expected a directive after "tensortop:", such as op matmul`)
 	case !known:
-		return fmt.Errorf("unknown directive %q; did you mean %s?", text.Clip(match[1]), text.Suggest(name, Names()))
+		return fmt.Errorf("unknown directive %q; did you mean %s?", text.Clip(keyword.FindStringSubmatch(line.Text)[1]), text.Suggest(name, Names()))
 	case f.once && p.first[name] > 0:
 		return fmt.Errorf("%s is already given on line %d; keep one", name, p.first[name])
 	case rest == "" && name != "clear":
@@ -273,8 +292,8 @@ func (p *parser) distinctNames() error {
 func Calls(comments iter.Seq[Line], syntax Syntax) []Call {
 	p := &parser{Spec: &Spec{}, syntax: syntax}
 	for _, line := range p.find(comments) {
-		if match := keyword.FindStringSubmatch(line.Text); strings.EqualFold(match[1], "call") {
-			_ = p.call(Line{strings.TrimRight(match[2], "; "), line.Number}) // a malformed one is no call
+		if word, call := cutKeyword(line); word == "call" {
+			_ = p.call(Line{call, line.Number}) // a malformed one is no call
 		}
 	}
 	return p.Calls

@@ -16,6 +16,8 @@ import (
 type Spec struct {
 	// File names the file that they were written in, for messages.
 	File string `json:"file"`
+	// Kernel is the NAME of FILE#NAME: a section, or else a function.
+	Kernel string `json:"kernel,omitempty"`
 	// Op names a built-in op or, with Buffers, the user's own.
 	Op        string         `json:"op"`
 	Shapes    []tensor.Shape `json:"shapes,omitempty"`
@@ -46,6 +48,14 @@ type Spec struct {
 	// that directives use. A build fills it in.
 	Constants map[string]string `json:"constants,omitempty"`
 	Warnings  []string          `json:"-"`
+
+	// TunedElsewhere has the names that any section tunes. The others' code is built too, and may need them defined.
+	TunedElsewhere []Tunable `json:"-"`
+
+	// kernels names all the file's sections. sectionLine is where this one starts, or 0, and ownCalls says that it has a call line.
+	kernels     []string
+	sectionLine int
+	ownCalls    bool
 }
 
 // Line is some text of a directive, and the line that it is on.
@@ -97,6 +107,9 @@ type Tunable struct {
 
 // Custom reports whether the op is the user's own.
 func (s *Spec) Custom() bool { return len(s.Buffers) > 0 }
+
+// InSection reports whether the directives are those of a kernel section.
+func (s *Spec) InSection() bool { return s.sectionLine > 0 }
 
 // LacksOutputs reports whether the op is the user's own, and has no out or inout line.
 func (s *Spec) LacksOutputs() bool {

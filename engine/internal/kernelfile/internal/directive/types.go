@@ -10,10 +10,10 @@ import (
 )
 
 func (p *parser) dtype(line Line) error {
-	if p.DTypes != nil {
+	if p.DTypes != nil && !p.replaces(line.Number, p.DTypeLine) {
 		return fmt.Errorf("the type is already given on line %d; keep one", p.DTypeLine)
 	}
-	p.DTypeLine = line.Number
+	p.DTypes, p.DTypeLine = nil, line.Number
 	for _, word := range strings.FieldsFunc(line.Text, func(r rune) bool { return r == ',' || r == ' ' }) {
 		dtype, err := parseType(word)
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
 )
 
@@ -25,8 +26,9 @@ type Origin struct {
 	stored map[string]string
 }
 
-// SplitRevision takes "GITREV:path" apart. A file that exists under the whole name is no revision.
+// SplitRevision takes "GITREV:path" apart, and drops a #NAME. A file that exists under the whole name is no revision.
 func SplitRevision(name string) (revision, path string, ok bool) {
+	name, _ = kernelname.Cut(name)
 	if _, err := os.Lstat(name); err == nil || filepath.VolumeName(name) != "" || filepath.IsAbs(name) {
 		return "", name, false
 	}

@@ -120,3 +120,14 @@ func templateOf(f csource.Function, dtype tensor.DType) string {
 	}
 	return "<" + strings.Join(arguments, ", ") + ">"
 }
+
+// Call returns the call of a function for the op, and whether it found an argument for every parameter.
+func Call(spec *directive.Spec, f csource.Function) (call string, complete bool) {
+	call = callOf(spec, f)
+	return call, !strings.Contains(call, "?") && templateOf(f, tensor.F32) == ""
+}
+
+// Takes reports whether a function can be called with so many arguments.
+func Takes(f csource.Function, arguments int) bool {
+	return len(required(f)) <= arguments && arguments <= len(f.Parameters)
+}
