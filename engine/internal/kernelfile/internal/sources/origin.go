@@ -1,17 +1,15 @@
 package sources
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/gitrepo"
 	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
 )
@@ -20,8 +18,7 @@ import (
 type Origin struct {
 	// Warnings are about how it was chosen.
 	Warnings []string
-	// commit is what the revision named when the file was read.
-	root, commit string
+	revision *revision
 	// stored has the text of a stored version's files, by path.
 	stored map[string]string
 }
@@ -52,23 +49,18 @@ func Locate(ctx context.Context, name string) (Origin, string, error) {
 	if err != nil || !inGit {
 		return Origin{}, path, err
 	}
-	o := Origin{root: folder}
-	root, err := o.git(ctx, "", "rev-parse", "--show-toplevel")
+	repository, err := gitrepo.Find(ctx, folder)
 	if err != nil {
 		return Origin{}, path, fmt.Errorf("%s is no file, and as GITREV:path it needs git and a repository: %w", name, err)
 	}
-	o.root = filepath.Clean(strings.TrimSpace(string(root)))
-	if revision != "" {
-		commit, err := o.git(ctx, "", "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{tree}")
-		if err != nil {
-			return Origin{}, path, fmt.Errorf("git knows no revision %q in %s; a shallow clone may need git fetch first", text.Clip(revision), o.root)
-		}
-		o.commit = strings.TrimSpace(string(commit))
+	var o Origin
+	if o.revision, err = openRevision(ctx, repository, revision); err != nil {
+		return Origin{}, path, err
 	}
 	// Git itself reads the path from the top of the repository, so that works too.
 	if _, err := o.Read(ctx, path); errors.Is(err, fs.ErrNotExist) && !filepath.IsAbs(written) {
-		if _, err := o.Read(ctx, filepath.Join(o.root, written)); err == nil {
-			path = filepath.Join(o.root, written)
+		if _, err := o.Read(ctx, filepath.Join(repository.Root, written)); err == nil {
+			path = filepath.Join(repository.Root, written)
 		}
 	}
 	return o, path, nil
@@ -98,7 +90,7 @@ func existingFolder(path string) string {
 }
 
 // InGit reports whether the origin is a revision.
-func (o Origin) InGit() bool { return o.root != "" }
+func (o Origin) InGit() bool { return o.revision != nil }
 
 // Read returns a file's text. A file outside the repository is read from the disk.
 func (o Origin) Read(ctx context.Context, path string) (string, error) {
@@ -107,19 +99,10 @@ func (o Origin) Read(ctx context.Context, path string) (string, error) {
 	} else if o.stored != nil {
 		return "", fs.ErrNotExist
 	}
-	relative, err := filepath.Rel(o.root, path)
-	if !o.InGit() || err != nil || !filepath.IsLocal(relative) {
-		return readRegular(path)
+	if o.InGit() {
+		return o.revision.read(ctx, path)
 	}
-	out, err := o.git(ctx, o.commit+":"+filepath.ToSlash(relative)+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
-	if err != nil {
-		return "", err
-	}
-	blob, found := bytes.CutPrefix(out, []byte("blob\n"))
-	if !found {
-		return "", fs.ErrNotExist
-	}
-	return text.Decode(bytes.TrimSuffix(blob, []byte("\n")))
+	return readRegular(path)
 }
 
 // readRegular refuses a pipe or a device, on which reading could wait for ever.
@@ -132,28 +115,4 @@ func readRegular(path string) (string, error) {
 		return "", fmt.Errorf("%s is not a plain file", path)
 	}
 	return text.ReadFile(path)
-}
-
-// git returns a command's output, or enough of it to show that it is over the size limit.
-func (o Origin) git(ctx context.Context, input string, arguments ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "git", arguments...)
-	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stdin, cmd.Stderr = o.root, strings.NewReader(input), &stderr
-	pipe, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	const limit = text.MaxFileBytes + 1024
-	out, err := io.ReadAll(io.LimitReader(pipe, limit))
-	_ = pipe.Close() // ends a git that has more to write
-	if failed := cmd.Wait(); failed != nil && len(out) < limit {
-		if said := strings.TrimSpace(stderr.String()); said != "" {
-			return nil, errors.New(said)
-		}
-		return nil, failed
-	}
-	return out, err
 }
