@@ -62,6 +62,10 @@ func (*cFamily) build(ctx context.Context, f *File, options Options) (*Artifact,
 			return nil, f.fail(Compile, err)
 		}
 		a.Digest = a.Source.digest()
+		if err := v.offerComputed(a); err != nil {
+			_ = a.Close() // the copy's own error says more
+			return nil, f.fail(Compile, err)
+		}
 	}
 	if a.Source == nil || f.reference != nil {
 		if err := v.buildLibraries(ctx, a); err != nil {
@@ -124,6 +128,9 @@ func (v *variant) plan(a *Artifact, override []tensor.Shape) (launches string, e
 }
 
 func (a *Artifact) makeFolder() (err error) {
+	if a.Folder != "" {
+		return nil
+	}
 	if a.Folder, err = os.MkdirTemp("", "tensortop-"); err != nil {
 		return fmt.Errorf("cannot make a folder to build in; set TMPDIR to one that can be written: %w", err)
 	}

@@ -66,15 +66,10 @@ func (v *variant) compile(ctx context.Context, job *toolchain.Job) (log string, 
 	work := job.Output + ".build"
 	defer func() { _ = os.RemoveAll(work) }()
 	root := filepath.Join(work, "src")
-	job.Dir, job.Temp, job.Flags = sources.Mirror(root, v.tree.Dir), work, v.nativeFlags(root)
-	if err := os.MkdirAll(job.Dir, 0o700); err != nil {
+	if err := v.copyFiles(root, v.files()); err != nil {
 		return "", err
 	}
-	for _, file := range v.files() {
-		if err := sources.Write(sources.Mirror(root, file.Path), csource.Apply(file.Text, v.edits[file])); err != nil {
-			return "", err
-		}
-	}
+	job.Dir, job.Temp, job.Flags = sources.Mirror(root, v.tree.Dir), work, v.nativeFlags(root)
 	// Each unit is written out again beside its copy, which stays for the compiler to quote from.
 	caller := v.callingUnit()
 	write := func(unit *sources.File, wrapper string) (toolchain.Unit, error) {
@@ -151,31 +146,6 @@ func (v *variant) callingUnit() *sources.File {
 		}
 	}
 	return v.units[0]
-}
-
-// nativeFlags points each path in the flags at the copy, and at the original for what was not copied.
-func (v *variant) nativeFlags(root string) []string {
-	var flags, originals []string
-	if v.Language.c().compiler != toolchain.CUDA { // nvcc has no -iquote
-		originals = append(originals, "-iquote"+v.tree.Dir)
-	}
-	for _, flag := range v.spec.Flags {
-		if dir, ok := includeDir(flag); ok && slices.Contains(v.tree.Search, v.tree.Abs(dir)) {
-			originals = append(originals, "-I"+v.tree.Abs(dir))
-			if filepath.IsAbs(dir) {
-				flag = "-I" + sources.Mirror(root, dir)
-			}
-		} else if dir, ok := strings.CutPrefix(flag, "-L"); ok {
-			flag = "-L" + v.tree.Abs(dir)
-		} else if toolchain.IsBinary(flag) {
-			flag = v.tree.Abs(flag)
-		}
-		flags = append(flags, flag)
-	}
-	if v.tree.Origin.InGit() {
-		return flags
-	}
-	return append(flags, originals...)
 }
 
 var (

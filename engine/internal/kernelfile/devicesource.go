@@ -98,7 +98,9 @@ func (in *inliner) expand(file *sources.File) string {
 	if once == nil {
 		return body
 	}
-	return fmt.Sprintf("#ifndef TENSORTOP_ONCE_%[1]d\n#define TENSORTOP_ONCE_%[1]d\n%[2]s#endif\n", slices.Index(in.tree.Files, file), body)
+	identity := file.Identity()
+	first := slices.IndexFunc(in.tree.Files, func(other *sources.File) bool { return other.Text == file.Text && other.Identity() == identity })
+	return fmt.Sprintf("#ifndef TENSORTOP_ONCE_%[1]d\n#define TENSORTOP_ONCE_%[1]d\n%[2]s#endif\n", first, body)
 }
 
 // digest stands for the code as far as the parent can know it: the text without comments or layout.

@@ -11,10 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
@@ -39,6 +37,8 @@ type File struct {
 	Path, Name string
 	// Headers holds the file that each #include found, by the offset of its line.
 	Headers map[int]*File
+	// Computed holds the headers that it names through macros, as a compiler listed them.
+	Computed []*File
 }
 
 // Incomplete reports whether the file includes a header, other than a system's, that was not found.
@@ -112,21 +112,32 @@ func (t *Tree) Follow(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if header != nil {
-				f.Headers[include.Line[0].Start] = header
+			switch offset := include.Line[0].Start; {
+			case header == nil:
+			case !isComputed(include.Line) || f.Computed == nil:
+				f.Headers[offset] = header
+			case !slices.Contains(f.Computed, header):
+				// The macro's value in this file was only a guess, which a flag may have overridden.
+				delete(f.Headers, offset)
+				f.Computed = append(f.Computed, header)
 			}
 		}
 	}
 	return ctx.Err()
 }
 
-func (t *Tree) find(ctx context.Context, from *File, include csource.Include) (*File, error) {
-	folders, origins := t.Search, []Origin{t.Origin}
-	if include.Quoted {
-		folders = append([]string{filepath.Dir(from.Path)}, folders...)
+// foldersFor lists where an #include of a file is looked for.
+func (t *Tree) foldersFor(from *File, quoted bool) []string {
+	if !quoted {
+		return t.Search
 	}
+	return slices.Compact(slices.Concat([]string{filepath.Dir(from.Path)}, t.Search, []string{t.Dir}))
+}
+
+func (t *Tree) find(ctx context.Context, from *File, include csource.Include) (*File, error) {
+	folders, origins := t.foldersFor(from, include.Quoted), []Origin{t.Origin}
 	if t.Origin.InGit() {
-		// Generated headers and submodules are in no revision.
+		// Generated headers are in no revision.
 		origins = append(origins, Origin{})
 	}
 	for i, origin := range origins {
@@ -157,8 +168,12 @@ func (t *Tree) find(ctx context.Context, from *File, include csource.Include) (*
 func Closure(files ...*File) []*File {
 	all := slices.Clone(files)
 	for i := 0; i < len(all); i++ {
+		var headers []*File
 		for _, offset := range slices.Sorted(maps.Keys(all[i].Headers)) {
-			if header := all[i].Headers[offset]; !slices.Contains(all, header) {
+			headers = append(headers, all[i].Headers[offset])
+		}
+		for _, header := range append(headers, all[i].Computed...) {
+			if !slices.Contains(all, header) {
 				all = append(all, header)
 			}
 		}
@@ -187,18 +202,4 @@ func Fingerprint(files []*File) string {
 		fmt.Fprintf(sum, "%s\x00%s\x00", f.Name, f.Text)
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:16])
-}
-
-// Mirror returns where an absolute path lies in a copy of the tree under root.
-// The copy keeps whole paths, so that ../ leads where it did.
-func Mirror(root, path string) string {
-	return filepath.Join(root, strings.TrimPrefix(path, filepath.VolumeName(path)))
-}
-
-// Write makes a file, and its folder.
-func Write(path, content string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(path, []byte(content), 0o600)
 }
