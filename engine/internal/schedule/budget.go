@@ -70,7 +70,7 @@ func (b *budget) cost(c tensor.Case, r *Runner) (total int64, added []shared) {
 	addOnce(shared{runner: r}, workerOverhead)
 	for i, operand := range c.Operands {
 		bytes := operand.Bytes()
-		if r.Device.Kind == tensor.Software {
+		if r.Device.Kind == tensor.Software || r.Device.Unified {
 			bytes *= 2 // the device's copy is host memory too
 		}
 		switch operand.Role {

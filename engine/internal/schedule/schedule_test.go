@@ -94,6 +94,16 @@ func TestBackendsThatDoNotFitTogetherGoOneAfterAnother(t *testing.T) {
 	}
 }
 
+func TestAGPUThatSharesTheHostsMemoryHoldsASecondCopy(t *testing.T) {
+	c := backendtest.Case("reduce-sum-0") // 512 MiB
+	if err := Fits(c, tensor.Device{Kind: tensor.GPU}, 800<<20); err != nil {
+		t.Errorf("with memory of its own: %v", err)
+	}
+	if err := Fits(c, tensor.Device{Kind: tensor.GPU, Unified: true}, 800<<20); err == nil || !strings.Contains(err.Error(), "GiB of memory") {
+		t.Errorf("with the host's: %v", err)
+	}
+}
+
 func TestThrottlingKeepsTheNumbersAndWarns(t *testing.T) {
 	throttled := &task{Job: Job{Case: backendtest.Case("relu:4")}, runner: builtinRunner(tensor.Availability{Backend: "cuda:0"})}
 	reply := protocol.Reply{Telemetry: &tensor.Telemetry{Throttled: "too hot"}}

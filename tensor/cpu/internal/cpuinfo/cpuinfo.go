@@ -6,6 +6,7 @@ package cpuinfo
 
 import (
 	"cmp"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -61,6 +62,8 @@ type Cache struct {
 	Level int
 	// Bytes is the size of one, and Count how many the machine has.
 	Bytes, Count int
+	// ClusterShare is the bytes that each core can count on where a cluster of them shares one, or else 0.
+	ClusterShare int
 }
 
 // Caches returns two levels or more, the nearest first.
@@ -68,15 +71,43 @@ func Caches(root fs.FS) []Cache {
 	if caches := linuxCaches(root); len(caches) >= 2 {
 		return caches
 	}
+	if caches := appleCaches(sysctl); caches != nil {
+		return caches
+	}
 	sizes, cores := cpuid.CPU.Cache, max(cpuid.CPU.PhysicalCores, 1)
 	if sizes.L1D <= 0 || sizes.L2 <= 0 {
-		return []Cache{{1, 32 << 10, runtime.NumCPU()}, {2, 512 << 10, runtime.NumCPU()}} // a common pair
+		return []Cache{{1, 32 << 10, runtime.NumCPU(), 0}, {2, 512 << 10, runtime.NumCPU(), 0}} // a common pair
 	}
-	caches := []Cache{{1, sizes.L1D, cores}, {2, sizes.L2, cores}}
+	caches := []Cache{{1, sizes.L1D, cores, 0}, {2, sizes.L2, cores, 0}}
 	if sizes.L3 > 0 {
-		caches = append(caches, Cache{3, sizes.L3, 1})
+		caches = append(caches, Cache{3, sizes.L3, 1, 0})
 	}
 	return caches
+}
+
+// appleCaches asks about each kind of core, since the plain sysctl names tell only of the slowest.
+// A level's size is the mean of its caches, so that their total is right. It returns nil
+// unless there are several kinds, as on Apple silicon.
+func appleCaches(sysctl func(name string) int) []Cache {
+	kinds := sysctl("hw.nperflevels")
+	if kinds < 2 {
+		return nil
+	}
+	first, second := Cache{Level: 1}, Cache{Level: 2, ClusterShare: largestCache}
+	for kind := range kinds {
+		of := func(name string) int { return sysctl(fmt.Sprintf("hw.perflevel%d.%s", kind, name)) }
+		cores, cluster, firstBytes, secondBytes := of("physicalcpu"), of("cpusperl2"), of("l1dcachesize"), of("l2cachesize")
+		if min(cores, cluster, firstBytes, secondBytes) <= 0 {
+			return nil
+		}
+		clusters := (cores + cluster - 1) / cluster
+		first.Bytes, first.Count = first.Bytes+cores*firstBytes, first.Count+cores
+		second.Bytes, second.Count = second.Bytes+clusters*secondBytes, second.Count+clusters
+		second.ClusterShare = min(second.ClusterShare, secondBytes/cluster)
+	}
+	first.Bytes /= first.Count
+	second.Bytes /= second.Count
+	return []Cache{first, second}
 }
 
 // largestCache is far above any real one, in bytes.
@@ -95,7 +126,7 @@ func linuxCaches(root fs.FS) []Cache {
 		counted[identity] = true
 		// Where cores differ, the smallest cache is the one that all of them can count on.
 		bytes := min(kibibytes<<10, cmp.Or(levels[level].Bytes, kibibytes<<10))
-		levels[level] = Cache{level, bytes, levels[level].Count + 1}
+		levels[level] = Cache{level, bytes, levels[level].Count + 1, 0}
 	}
 	return slices.SortedFunc(maps.Values(levels), func(a, b Cache) int { return a.Level - b.Level })
 }

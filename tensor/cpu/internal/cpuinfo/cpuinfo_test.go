@@ -48,9 +48,26 @@ func TestCachesAreCountedOnce(t *testing.T) {
 			}
 		}
 	}
-	want := []Cache{{1, 48 << 10, 2}, {2, 1280 << 10, 2}, {3, 8 << 20, 1}}
+	want := []Cache{{1, 48 << 10, 2, 0}, {2, 1280 << 10, 2, 0}, {3, 8 << 20, 1, 0}}
 	if got := Caches(files(pairs...)); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAClusterSharesItsSecondCache(t *testing.T) {
+	m1Pro := map[string]int{
+		"hw.nperflevels":            2,
+		"hw.perflevel0.physicalcpu": 8, "hw.perflevel0.cpusperl2": 4, "hw.perflevel0.l1dcachesize": 128 << 10, "hw.perflevel0.l2cachesize": 12 << 20,
+		"hw.perflevel1.physicalcpu": 2, "hw.perflevel1.cpusperl2": 2, "hw.perflevel1.l1dcachesize": 64 << 10, "hw.perflevel1.l2cachesize": 4 << 20,
+	}
+	ask := func(name string) int { return m1Pro[name] }
+	want := []Cache{{1, 1152 << 10 / 10, 10, 0}, {2, 28 << 20 / 3, 3, 2 << 20}}
+	if got := appleCaches(ask); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	delete(m1Pro, "hw.perflevel1.cpusperl2")
+	if got := appleCaches(ask); got != nil {
+		t.Errorf("with a figure missing, got %v", got)
 	}
 }
 

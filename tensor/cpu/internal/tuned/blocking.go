@@ -1,6 +1,10 @@
 package tuned
 
-import "github.com/tensortop/tensortop/tensor/cpu/internal/simd"
+import (
+	"cmp"
+
+	"github.com/tensortop/tensortop/tensor/cpu/internal/simd"
+)
 
 // method is how a matmul reads B.
 type method int
@@ -76,11 +80,13 @@ type sizes struct{ batch, m, k, n, element int }
 // core is what a blocking must suit.
 type core struct {
 	panelWidth int
-	// secondCache is the L2 cache's size in bytes.
+	// secondCache is its part of the L2 cache, in bytes.
 	secondCache int
 }
 
-func (b *Backend) core() core { return core{b.kernels.PanelWidth, b.caches[1].Bytes} }
+func (b *Backend) core() core {
+	return core{b.kernels.PanelWidth, cmp.Or(b.caches[1].ClusterShare, b.caches[1].Bytes)}
+}
 
 // budget returns the elements in a block of B: half the L2 cache. The bound keeps each kernel call short.
 func (c core) budget() int { return min(max(c.secondCache/2/4, 1<<15), 1<<18) }

@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package cpuinfo
+
+func sysctl(string) int { return 0 }
