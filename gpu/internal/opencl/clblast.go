@@ -34,7 +34,7 @@ func clblastNames() []string {
 
 func (cl *api) BLAS() (driver.BLAS, error) {
 	const fix = "install CLBlast (libclblast1 on Debian, clblast in Homebrew and conda-forge)"
-	lib, err := dynlib.Open(clblastNames()...)
+	lib, err := dynlib.OpenOnPath(clblastNames()...)
 	if err != nil {
 		return nil, &driver.Absent{NoDriver: true, Reason: "CLBlast is not installed", Fix: fix}
 	}
