@@ -127,9 +127,6 @@ func TestAFileWithNoDirectivesGetsLinesThatWork(t *testing.T) {
 }
 
 func TestCrashesAreNamed(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("crashes are named from Unix signals")
-	}
 	t.Parallel()
 	const head = "#include <assert.h>\n#include <stdlib.h>\nint deep(volatile int n) { volatile char room[512]; room[0] = n; return deep(n + 1) + deep(room[0]); }\n"
 	for body, want := range map[string]string{

@@ -3,8 +3,9 @@ package native
 import (
 	"debug/dwarf"
 	"debug/elf"
+	"debug/pe"
 	"fmt"
-	"path"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 // faultLine is what faults.h writes: a label, the cause, and the place in a library.
 var faultLine = regexp.MustCompile(`\ntensortop-fault\t([^\t\n]*)\t([^\t\n]+)\t([0-9a-f]+)\t([^\n]*)\n`)
 
-// Crash is a kernel's crash, as its signal handler reported it.
+// Crash is a kernel's crash, as its handler reported it.
 type Crash struct {
 	Message string
 	// Misaligned says that an aligned vector access may be the cause.
@@ -34,13 +35,8 @@ func ExplainDeath(stderr string) (Crash, bool) {
 
 // sourceLine returns " at file:line" for an instruction of a library, or "" if that is not known.
 func sourceLine(library string, offset uint64) string {
-	f, err := elf.Open(library)
-	if err != nil {
-		return ""
-	}
-	defer func() { _ = f.Close() }()
-	data, err := f.DWARF()
-	if err != nil {
+	data, base := debugData(library)
+	if data == nil {
 		return ""
 	}
 	for units := data.Reader(); ; units.SkipChildren() {
@@ -49,11 +45,26 @@ func sourceLine(library string, offset uint64) string {
 			return ""
 		}
 		if lines, err := data.LineReader(unit); err == nil && lines != nil {
-			if file, line := lineAt(lines, offset); line > 0 {
+			if file, line := lineAt(lines, base+offset); line > 0 {
 				return fmt.Sprintf(" at %s:%d", file, line)
 			}
 		}
 	}
+}
+
+// debugData returns a library's DWARF, or nil, and the address that it gives the library's start.
+func debugData(library string) (data *dwarf.Data, base uint64) {
+	if f, err := elf.Open(library); err == nil {
+		data, _ = f.DWARF()
+		_ = f.Close()
+	} else if f, err := pe.Open(library); err == nil {
+		if header, ok := f.OptionalHeader.(*pe.OptionalHeader64); ok {
+			base = header.ImageBase
+		}
+		data, _ = f.DWARF()
+		_ = f.Close()
+	}
+	return data, base
 }
 
 // lineAt scans the whole table, whose sequences are in no order. Code from a system
@@ -68,7 +79,7 @@ func lineAt(lines *dwarf.LineReader, offset uint64) (file string, line int) {
 		if entry.EndSequence {
 			file, line = "", 0
 		} else if entry.File != nil && entry.Line > 0 && strings.Contains(entry.File.Name, "tensortop-") && !strings.HasSuffix(entry.File.Name, ")") {
-			file, line = path.Base(entry.File.Name), entry.Line
+			file, line = filepath.Base(entry.File.Name), entry.Line
 		}
 	}
 	return "", 0

@@ -9,7 +9,6 @@ import (
 	"encoding/hex"
 	"io"
 	"os"
-	"strings"
 )
 
 // Digest is equal for two libraries with the same code and data. It leaves out
@@ -43,11 +42,7 @@ func loadedSections(r *bytes.Reader) []io.Reader {
 			}
 		}
 	} else if f, err := pe.NewFile(r); err == nil {
-		for _, s := range f.Sections {
-			if s.Name == ".text" || strings.HasSuffix(s.Name, ".rdata") {
-				sections = append(sections, s.Open())
-			}
-		}
+		sections = dllSections(f)
 	} else {
 		sections = append(sections, r)
 	}

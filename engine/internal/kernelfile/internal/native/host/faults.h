@@ -1,55 +1,20 @@
 // Names a kernel's crash on standard error, for death.go to read, and ends the process.
-#ifdef _WIN32
-EXPORT void tensortop_catch_faults(void) {}
-static void give_signal_stack(void) {}
-static void reuse_signal_stacks(void) {}
-#else
-#include <dlfcn.h>
-#include <signal.h>
-#include <sys/ucontext.h>
-#include <unistd.h>
+// Only one thread ever reports, so the texts are static, and take none of a spent stack.
 
-enum { signal_stack_bytes = 64 << 10, most_threads = 1024 };
+static const char illegal_instruction[] = "illegal instruction (built for another processor, or a trap)",
+                  trap[] = "hit a trap",
+                  division_by_zero[] = "an integer was divided by zero",
+                  arithmetic_fault[] = "arithmetic fault",
+                  protection_fault[] = "segmentation fault (an aligned vector load or store at an unaligned address, or a wild pointer)",
+                  misaligned_pointer[] = "bus error (a misaligned pointer)",
+                  stack_overflow[] = "stack overflow (an array too large for the stack, or endless recursion)";
 
-// A fault this near a buffer, or the stack pointer, is put down to it.
-enum { near_buffer = 32 << 10, near_stack = 128 << 10 };
+// A fault this near a buffer is put down to it.
+enum { near_buffer = 32 << 10 };
 
-static struct sigaction previous[NSIG];
-static void *signal_stacks[most_threads];
-static int stacks_given;
-
-// A thread that has run out of stack needs another one on which to say so.
-static void give_signal_stack(void) {
-    stack_t stack;
-    if (sigaltstack(NULL, &stack) != 0 || !(stack.ss_flags & SS_DISABLE)) return;
-    int i = __atomic_fetch_add(&stacks_given, 1, __ATOMIC_RELAXED);
-    if (i >= most_threads) return;
-    if (!signal_stacks[i]) signal_stacks[i] = malloc(signal_stack_bytes);
-    stack = (stack_t){.ss_sp = signal_stacks[i], .ss_size = signal_stack_bytes};
-    if (stack.ss_sp) sigaltstack(&stack, NULL);
-}
-
-static void reuse_signal_stacks(void) { stacks_given = 0; }
-
-struct place {
-    uintptr_t pc, sp;
-    const char *access;
-};
-
-static struct place place_of(const ucontext_t *c) {
-#if defined(__APPLE__) && defined(__x86_64__)
-    return (struct place){c->uc_mcontext->__ss.__rip, c->uc_mcontext->__ss.__rsp, "access"};
-#elif defined(__APPLE__)
-    return (struct place){c->uc_mcontext->__ss.__pc, c->uc_mcontext->__ss.__sp, "access"};
-#elif defined(__x86_64__)
-    const greg_t *r = c->uc_mcontext.gregs;
-    return (struct place){r[REG_RIP], r[REG_RSP], r[REG_ERR] & 2 ? "write" : "read"};
-#else
-    return (struct place){c->uc_mcontext.pc, c->uc_mcontext.sp, "access"};
-#endif
-}
-
-static const char *describe_address(char *text, size_t size, uintptr_t address, struct place at) {
+// The access is "read", "write", or "access" where the system does not say which.
+static const char *describe_address(uintptr_t address, const char *access, int by_stack) {
+    static char text[256];
     const struct frame *f = running_frame;
     uintptr_t nearest = near_buffer;
     for (uint64_t i = 0; i < f->count; i++) {
@@ -57,50 +22,23 @@ static const char *describe_address(char *text, size_t size, uintptr_t address, 
         uintptr_t gap = address < start ? start - address - 1 : address - end;
         if (gap >= nearest) continue;
         nearest = gap;
-        snprintf(text, size, "out-of-bounds %s, %s of %s", at.access, address < start ? "before the start" : "past the end", f->names[i]);
+        snprintf(text, sizeof text, "out-of-bounds %s, %s of %s", access, address < start ? "before the start" : "past the end", f->names[i]);
     }
     if (nearest < near_buffer) return text;
-    if (address - at.sp + near_stack < 2 * near_stack) return "stack overflow (an array too large for the stack, or endless recursion)";
-    snprintf(text, size, "segmentation fault, on a %s through a %s pointer", at.access[0] == 'a' ? "read or write" : at.access, address < 4096 ? "null" : "bad");
+    if (by_stack) return stack_overflow;
+    snprintf(text, sizeof text, "segmentation fault, on a %s through a %s pointer", access[0] == 'a' ? "read or write" : access, address < 4096 ? "null" : "bad");
     return text;
 }
 
-static const char *describe(char *text, size_t size, int number, const siginfo_t *info, struct place at) {
-    if (number == SIGILL) return "illegal instruction (built for another processor, or a trap)";
-    if (number == SIGTRAP) return "hit a trap";
-    if (number == SIGFPE) return info->si_code == FPE_INTDIV ? "an integer was divided by zero" : "arithmetic fault";
-#ifdef SI_KERNEL
-    if (info->si_code == SI_KERNEL) return "segmentation fault (an aligned vector load or store at an unaligned address, or a wild pointer)";
-#endif
-    if (number == SIGBUS && info->si_code == BUS_ADRALN) return "bus error (a misaligned pointer)";
-    return describe_address(text, size, (uintptr_t)info->si_addr, at);
+// The offset is the instruction's, in the kernel's library.
+static const char *fault_line(const struct version *v, const char *cause, unsigned long long offset, const char *library) {
+    static char line[8192];
+    snprintf(line, sizeof line, "\ntensortop-fault\t%s\t%s\t%llx\t%s\n", v->label, cause, offset, library);
+    return line;
 }
 
-static void leave_unwinding(void);
-
-static void on_fault(int number, siginfo_t *info, void *context) {
-    static char reporting, text[256], line[8192];
-    leave_unwinding();
-    const struct version *v = running;
-    if (!v) {
-        // Outside a kernel the fault is Go's, which turns some into panics.
-        if (previous[number].sa_flags & SA_SIGINFO) previous[number].sa_sigaction(number, info, context);
-        else sigaction(number, &previous[number], NULL);
-        return;
-    }
-    while (__atomic_test_and_set(&reporting, __ATOMIC_SEQ_CST)) pause();
-    struct place at = place_of(context);
-    Dl_info library = {.dli_fname = ""};
-    dladdr((void *)v->entry, &library);
-    int length = snprintf(line, sizeof line, "\ntensortop-fault\t%s\t%s\t%llx\t%s\n", v->label, describe(text, sizeof text, number, info, at),
-                          (unsigned long long)(at.pc - (uintptr_t)library.dli_fbase), library.dli_fname);
-    _exit(write(STDERR_FILENO, line, strlen(line)) == length ? 128 + number : 1);
-}
-
-EXPORT void tensortop_catch_faults(void) {
-    const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
-    struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    sigfillset(&action.sa_mask);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigaction(faults[i], &action, &previous[faults[i]]);
-}
+#ifdef _WIN32
+#include "faults_windows.h"
+#else
+#include "faults_unix.h"
 #endif
