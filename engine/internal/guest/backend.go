@@ -24,7 +24,9 @@ type Options struct {
 
 // Backend is a program in a guest.
 type Backend struct {
+	// program is empty if inGo is set.
 	program Program
+	inGo    *GoProgram
 	options Options
 	process *process
 	// loaded is the answer to the request that imports the file, once it has come.
@@ -48,7 +50,7 @@ func Open(program Program, options Options) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.sources = program.Sources
+	p.explain = program.explainDeath
 	if options.Working != nil {
 		p.working = options.Working
 	}
@@ -99,6 +101,9 @@ func (b *Backend) Wait() error {
 // Device names the libraries too, with their versions.
 func (b *Backend) Device() tensor.Device {
 	_ = b.Wait() // Prepare reports it
+	if b.inGo != nil {
+		return b.inGo.device(*b.loaded)
+	}
 	device := tensor.Device{Name: cpu.Describe(0).Name, Kind: tensor.CPU, Threads: cmp.Or(b.loaded.Threads, b.options.Threads)}
 	if b.program.GPU != nil {
 		device = b.program.GPU.Device
@@ -156,12 +161,12 @@ func describe(operands []tensor.Operand) []request {
 }
 
 func (c Call) describe(buffers []request) request {
-	sizes := map[string]int{}
+	sizes, inOrder := map[string]int{}, []int{}
 	for _, size := range c.Sizes {
-		sizes[size.Name] = size.Value
+		sizes[size.Name], inOrder = size.Value, append(inOrder, size.Value)
 	}
 	return request{
 		"lines": c.Lines, "setup": c.Setup, "place": c.Place, "problem": c.Problem, "reference": c.Reference,
-		"sizes": sizes, "buffers": buffers, "scratch": describe(c.Scratch),
+		"sizes": sizes, "size_list": inOrder, "buffers": buffers, "scratch": describe(c.Scratch),
 	}
 }

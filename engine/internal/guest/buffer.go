@@ -52,7 +52,7 @@ func acquire(t *tensor.Tensor, operand tensor.Operand, ordinal int) (*buffer, er
 	b := &buffer{of: t, start: guardBytes + stagger, size: len(t.Bytes()), pattern: make([]byte, 2*guardBytes), users: 1}
 	var err error
 	if b.sharedMemory, err = newSharedMemory(b.start + b.size + guardBytes); err != nil {
-		return nil, fmt.Errorf("cannot share %s with Python: %w", text.Bytes(int64(b.size)), err)
+		return nil, fmt.Errorf("cannot share %s with the kernel's process: %w", text.Bytes(int64(b.size)), err)
 	}
 	guard.Pattern{Seed: uint64(ordinal), ElementSize: t.DType().Size(), Written: operand.Role&tensor.Out != 0}.Fill(b.pattern)
 	b.writeGuards()

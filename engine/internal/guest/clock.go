@@ -55,7 +55,7 @@ func (c *clocks) checkHost(claimed, waited time.Duration) error {
 	if c.doubtful < mostDoubtful && claimed >= 0 && claimed <= waited+waited/100+clockSlack {
 		return nil
 	}
-	return fmt.Errorf("the clocks disagree: Python timed a sample at %s that took %s; is work put off until after the call, or a clock replaced?", units.Span(claimed), units.Span(waited))
+	return fmt.Errorf("the clocks disagree: the kernel's process timed a sample at %s that took %s; is work put off until after the call, or a clock replaced?", units.Span(claimed), units.Span(waited))
 }
 
 // checkDevice gives up a clock that saw much less work than the host, which waits for every stream, always waited for.

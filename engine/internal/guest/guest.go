@@ -1,8 +1,9 @@
-// Package guest runs Python kernels in a process of their own, behind [tensor.Backend].
+// Package guest runs Python and Go kernels in a process of their own, behind [tensor.Backend].
 // The guest only makes and times calls; checking and statistics stay in the worker.
 //
 // In the parent, [FindPython], and [Runtime.Prepare] to have its imports ready. In a worker,
 // [Open] the [Program]. The guest's own code is the folder python, which is embedded.
+// A Go kernel is built with [GoFiles], from the folder golang, and opened with [OpenGo].
 package guest
 
 import (
@@ -57,7 +58,7 @@ type Program struct {
 
 // Call says how to run one case.
 type Call struct {
-	// Lines are Python. The last gives the outputs that are not passed.
+	// Lines are Python; a Go program has its calls built in. The last gives the outputs that are not passed.
 	Lines []string
 	// Setup, if set, is a statement that runs untimed whenever the guest turns to this case.
 	Setup string

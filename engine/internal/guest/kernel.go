@@ -17,7 +17,7 @@ type Kernel struct {
 	passed  []bool
 	buffers []*buffer
 	notes   []string
-	// unrehearsed is never set for a reference, which is trusted.
+	// unrehearsed is never set for a reference, which is trusted, or for Go, which is compiled.
 	unrehearsed bool
 	// seed and versions, by operand, identify the inputs that the guest has.
 	seed     uint64
@@ -49,7 +49,7 @@ func (b *Backend) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 	}
 	call, _ := b.options.Call(p.Case) // Supports has made it once
 	b.kernels++
-	k := &Kernel{backend: b, id: b.kernels, problem: p, passed: call.Passed, unrehearsed: !call.Reference, seed: p.Seed, versions: make([]int, len(p.Operands))}
+	k := &Kernel{backend: b, id: b.kernels, problem: p, passed: call.Passed, unrehearsed: !call.Reference && b.inGo == nil, seed: p.Seed, versions: make([]int, len(p.Operands))}
 	described := describe(p.Operands)
 	for i, operand := range p.Operands {
 		shared, err := acquire(p.Tensors[i], operand, i)
@@ -149,6 +149,9 @@ func (k *Kernel) Busy() time.Duration { return k.busy }
 
 // OneThread reports whether the calling thread has done the work.
 func (k *Kernel) OneThread() bool {
+	if k.backend.inGo != nil && k.backend.Device().Threads > 1 {
+		return false // on a busy machine its goroutines may have had one CPU between them
+	}
 	return k.threadTime > 0 && k.processTime-k.threadTime < k.threadTime/3
 }
 

@@ -41,7 +41,7 @@ type Probe struct {
 // Observe returns what each probe gives. Only the first must succeed; a later one that fails has no outputs.
 func Observe(ctx context.Context, program Program, probes []Probe) (seen []Observation, err error) {
 	err = withGuest(ctx, program.Runtime, func(p *process) error {
-		p.sources = program.Sources
+		p.explain = program.explainDeath
 		if _, err := p.ask(loadRequest(program, 0)); err != nil {
 			return err
 		}

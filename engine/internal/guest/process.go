@@ -2,15 +2,12 @@ package guest
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
+	"os/exec"
 	"sync"
 	"time"
 
@@ -18,10 +15,13 @@ import (
 	"github.com/tensortop/tensortop/internal/text"
 )
 
-// mostCrashBytes bounds what is kept of a crash report.
-const mostCrashBytes = 32 << 10
+const (
+	// mostCrashBytes bounds what is kept of a crash report, and mostStderrBytes holds the tracebacks of a thousand goroutines.
+	mostCrashBytes, mostStderrBytes = 32 << 10, 1 << 20
+	killSignal                      = 9
+)
 
-// child is a running interpreter, however it was started.
+// child is a running guest, however it was started.
 type child struct {
 	// group is what to signal: a process id, or a process group's, negated.
 	group int
@@ -32,18 +32,17 @@ type child struct {
 // process is the connection to a guest. One goroutine at a time may use it, but any may kill it.
 type process struct {
 	child
-	python            string
 	requests, replies *os.File
 	lines             *bufio.Reader
-	// sources are the user's files, among which a crash is looked for.
-	sources map[string]string
+	// explain words a death, from what came in place of a reply and what [child.end] returned.
+	explain func(report string, status int, stderr string) *Error
 	// working is told that a call is still compiling.
 	working func()
 	paused  bool
 	death   error
 }
 
-// request has the verb and the parameters of a method of Guest in requests.py.
+// request has the verb and the parameters of a method of Guest in requests.py. A Go guest knows some of them.
 type request map[string]any
 
 // reply has the fields of all answers.
@@ -69,8 +68,8 @@ type reply struct {
 	ProcessTime time.Duration `json:"process_ns"`
 }
 
-// start returns once there is a process. Its first reply says that it is ready.
-func start(r Runtime, threads int) (*process, error) {
+// newProcess returns once launch has started one on its ends of the pipes. Its first reply says that it is ready.
+func newProcess(launch func(requests, replies *os.File) (child, error)) (*process, error) {
 	stdin, requests, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -83,21 +82,12 @@ func start(r Runtime, threads int) (*process, error) {
 	defer closeAll(stdin, stdout)
 	// Fd makes the pipes blocking, so that waiting for a sample wakes none of Go's other threads.
 	_, _, _, _ = stdin.Fd(), stdout.Fd(), requests.Fd(), replies.Fd()
-	p := &process{python: r.Python, requests: requests, replies: replies, lines: bufio.NewReader(replies), working: func() {}}
-	// Only PyTorch can change its threads once it is imported.
-	var forked bool
-	if r.Server != "" && (threads == 0 || r.Library == Torch) {
-		p.child, forked = fork(r, stdin, stdout)
+	p := &process{requests: requests, replies: replies, lines: bufio.NewReader(replies), working: func() {}}
+	if p.child, err = launch(stdin, stdout); err != nil {
+		closeAll(requests, replies)
+		return nil, err
 	}
-	if !forked {
-		if p.child, err = spawn(r.Python, threads, stdin, stdout); err != nil {
-			closeAll(requests, replies)
-			return nil, err
-		}
-		go func() { _ = sendOwnCode(requests, "requests") }() // a failure shows as the guest's death
-	}
-	kill := p.end
-	p.end = sync.OnceValues(kill)
+	p.end = sync.OnceValues(p.end)
 	return p, nil
 }
 
@@ -107,19 +97,28 @@ func closeAll(files ...io.Closer) {
 	}
 }
 
-func spawn(python string, threads int, stdin, stdout *os.File) (child, error) {
-	cmd := command(python, threads)
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdin, stdout, &stderr, time.Second
+func spawn(cmd *exec.Cmd) (child, error) {
+	var stderr tail
+	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	if err := cmd.Start(); err != nil {
-		return child{}, &Error{kindMissing, fmt.Sprintf("cannot start Python: %v; name another interpreter with --python", err)}
+		return child{}, err
 	}
 	release := bindToThisProcess(cmd.Process)
 	return child{cmd.Process.Pid, func() (int, string) {
 		defer release()
 		_, _ = cmd.Process.Kill(), cmd.Wait() // the state says more than either error
-		return statusOf(cmd.ProcessState), stderr.String()
+		return statusOf(cmd.ProcessState), string(stderr)
 	}}, nil
+}
+
+// tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	if *t = append(*t, p...); len(*t) > 2*mostStderrBytes {
+		*t = append((*t)[:0], (*t)[len(*t)-mostStderrBytes:]...)
+	}
+	return len(p), nil
 }
 
 func (p *process) close() {
@@ -167,7 +166,8 @@ func (p *process) receive() (reply, error) {
 		var r reply
 		switch {
 		case err != nil:
-			p.death = p.explainDeath(string(crash))
+			status, stderr := p.end()
+			p.death = p.explain(string(crash), status, stderr)
 		case json.Unmarshal(line, &r) != nil:
 			crash = append(crash, line[:min(len(line), mostCrashBytes-len(crash))]...)
 		case r.Working:
@@ -183,55 +183,13 @@ func (p *process) receive() (reply, error) {
 	return reply{}, p.death
 }
 
-var (
-	crashCause = regexp.MustCompile(`(?:Fatal Python error|Windows fatal exception): (.*)`)
-	crashFrame = regexp.MustCompile(`File "(.*)", line (\d+)`)
-)
-
-const killSignal = 9
-
-// escapedAsPython spells a path as a crash report does.
-func escapedAsPython(path string) string {
-	var b strings.Builder
-	for _, r := range path {
-		switch {
-		case r >= ' ' && r <= '~':
-			b.WriteRune(r)
-		case r <= 0xFF:
-			fmt.Fprintf(&b, `\x%02x`, r)
-		case r <= 0xFFFF:
-			fmt.Fprintf(&b, `\u%04x`, r)
-		default:
-			fmt.Fprintf(&b, `\U%08x`, r)
-		}
-	}
-	return b.String()
-}
-
-func (p *process) explainDeath(report string) error {
-	status, stderr := p.end()
-	var message string
-	switch cause := crashCause.FindStringSubmatch(report); {
-	case cause != nil:
-		var place string
-		for _, frame := range crashFrame.FindAllStringSubmatch(report, -1) {
-			for path := range p.sources {
-				if place == "" && escapedAsPython(path) == frame[1] {
-					place = fmt.Sprintf(" at %s:%s", filepath.Base(path), frame[2])
-				}
-			}
-		}
-		message = fmt.Sprintf("crashed%s: %s", place, strings.ToLower(cause[1]))
-	case strings.TrimSpace(stderr) != "":
-		// A guest gives up its standard error as it starts, so this one never did.
-		lines := strings.Split(strings.TrimSpace(stderr), "\n")
-		return &Error{kindMissing, text.Plain(fmt.Sprintf("cannot use %s: %s; name another interpreter with --python", p.python, lines[len(lines)-1]))}
+// describeEnd words an end that left no report.
+func describeEnd(program string, status int) string {
+	switch {
 	case status == -killSignal:
-		message = "killed (SIGKILL): by another process, or by the system for lack of memory"
+		return "killed (SIGKILL): by another process, or by the system for lack of memory"
 	case status < 0:
-		message = fmt.Sprintf("killed (signal %d)", -status)
-	default:
-		message = fmt.Sprintf("%s exited with %d", p.python, status)
+		return fmt.Sprintf("killed (signal %d)", -status)
 	}
-	return &Error{kindLost, text.Plain(message)}
+	return fmt.Sprintf("%s exited with %d", program, status)
 }

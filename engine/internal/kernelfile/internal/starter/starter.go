@@ -41,23 +41,30 @@ type Words struct {
 
 // Write returns the text of a kernel file.
 func Write(r Request) (string, error) {
+	written, err := execute(templates, r.Op, r)
+	if err != nil {
+		return "", err
+	}
+	directives, code, _ := strings.Cut(written, "\n\n")
+	return directives + "\n\n" + r.preamble() + r.retype(code) + "\n", nil
+}
+
+// execute fills in the template that is named for an op, or else for its family.
+func execute(templates string, op *tensor.Op, request any) (string, error) {
 	all, err := template.New("").Parse(templates)
 	if err != nil {
 		return "", err
 	}
 	body := all.Lookup("custom")
-	if r.Op != nil {
-		body = cmp.Or(all.Lookup(r.Op.Name), all.Lookup(string(r.Op.Family)))
+	if op != nil {
+		body = cmp.Or(all.Lookup(op.Name), all.Lookup(string(op.Family)))
 	}
 	if body == nil {
-		return "", fmt.Errorf("%s has no starter", r.Op.Name)
+		return "", fmt.Errorf("%s has no starter", op.Name)
 	}
 	var b strings.Builder
-	if err := body.Execute(&b, r); err != nil {
-		return "", err
-	}
-	directives, code, _ := strings.Cut(strings.TrimSpace(b.String()), "\n\n")
-	return directives + "\n\n" + r.preamble() + r.retype(code) + "\n", nil
+	err = body.Execute(&b, request)
+	return strings.TrimSpace(b.String()), err
 }
 
 // Head is the directives that name the case. Unless the request has a shape it takes the given one,

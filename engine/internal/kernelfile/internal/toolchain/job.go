@@ -185,13 +185,17 @@ func (j *Job) command(ctx context.Context, c compiler, arguments []string) *exec
 }
 
 func (j *Job) execute(ctx context.Context, c compiler, arguments []string) (string, error) {
+	logBytes := maxLogBytes
+	if j.Remarks {
+		logBytes = maxRemarkBytes
+	}
+	return runLimited(ctx, c.command[0], logBytes, func(ctx context.Context) *exec.Cmd { return j.command(ctx, c, arguments) })
+}
+
+func runLimited(ctx context.Context, name string, logBytes int, command func(context.Context) *exec.Cmd) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
-	log := limitedLog{limit: maxLogBytes}
-	if j.Remarks {
-		log.limit = maxRemarkBytes
-	}
-	cmd := j.command(limited, c, arguments)
+	log, cmd := limitedLog{limit: logBytes}, command(limited)
 	cmd.Stdout, cmd.Stderr = &log, &log
 	err := cmd.Run()
 	var exit *exec.ExitError
@@ -201,11 +205,11 @@ func (j *Job) execute(ctx context.Context, c compiler, arguments []string) (stri
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case limited.Err() != nil:
-		return "", &Failure{fmt.Sprintf("%s had not finished after %s", c.command[0], timeLimit)}
+		return "", &Failure{fmt.Sprintf("%s had not finished after %s", name, timeLimit)}
 	case errors.As(err, &exit) && len(log.text) > 0:
 		return "", &Failure{string(log.text)}
 	}
-	return "", &Failure{fmt.Sprintf("%s: %v", c.command[0], err)}
+	return "", &Failure{fmt.Sprintf("%s: %v", name, err)}
 }
 
 // limitedLog keeps the start of what is written to it.

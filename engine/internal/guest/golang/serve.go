@@ -1,0 +1,88 @@
+//go:build go1.21
+
+// Package golang is a Go guest's own code. It is embedded, and built with the user's kernel by the
+// user's Go, so it uses only the standard library of Go 1.21. The build constraints say so to a
+// module that asks for an older language. Start with [Serve].
+package golang
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime"
+	"strconv"
+)
+
+// Bind is the function that is added to a kernel's file. It takes the buffers as slices, and returns what makes the calls.
+type Bind = func(buffers []any, sizes []int, threads int) (run func(calls int, seed uint32))
+
+// request has the fields of all requests.
+type request struct {
+	Verb   string `json:"verb"`
+	Kernel int    `json:"kernel"`
+	Call   call   `json:"call"`
+	Calls  int    `json:"calls"`
+	Seed   uint64 `json:"seed"`
+}
+
+type reply map[string]any
+
+type guest struct {
+	bind    Bind
+	kernels map[int]*kernel
+}
+
+// Serve answers its worker until that is gone. The program's two arguments are the
+// pipes, so that nothing the user's code prints or reads, even as it starts, can touch them.
+func Serve(bind Bind) {
+	requests, replies := json.NewDecoder(inherited(1)), json.NewEncoder(inherited(2))
+	g := &guest{bind: bind, kernels: map[int]*kernel{}}
+	for answer := (reply{}); replies.Encode(answer) == nil; {
+		var r request
+		if requests.Decode(&r) != nil {
+			return
+		}
+		answer = g.answer(r)
+	}
+}
+
+func inherited(argument int) *os.File {
+	handle, err := strconv.ParseUint(os.Args[argument], 10, 64)
+	if err != nil {
+		panic(err)
+	}
+	return os.NewFile(uintptr(handle), "worker")
+}
+
+func (g *guest) answer(r request) reply {
+	k := g.kernels[r.Kernel]
+	switch r.Verb {
+	case "load":
+		return reply{"detail": runtime.Version(), "threads": runtime.GOMAXPROCS(0)}
+	case "prepare":
+		k, err := newKernel(g.bind, r.Call)
+		if err != nil {
+			return failure("memory", err)
+		}
+		g.kernels[r.Kernel] = k
+	case "run":
+		return k.time(r.Calls, uint32(r.Seed))
+	case "upload":
+		k.returned = false
+	case "download":
+		if k.stillWriting() {
+			return failure("wrong", "still writing after it returned: the output changed once the call was over; wait for every goroutine before returning")
+		}
+	case "close":
+		k.close()
+		delete(g.kernels, r.Kernel)
+	default:
+		return failure("lost", "a Go guest cannot "+r.Verb)
+	}
+	return reply{}
+}
+
+// failure takes one of the kinds of guest.Error.
+func failure(kind string, message any) reply {
+	return reply{"error": reply{"kind": kind, "message": fmt.Sprint(message)}}
+}

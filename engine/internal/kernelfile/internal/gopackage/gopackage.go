@@ -1,0 +1,295 @@
+// Package gopackage finds the files that belong with a Go kernel, and has the user's Go build them
+// as they were read, through an overlay. Start with [Read], then [Package.Build].
+package gopackage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"go/build"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/gosource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+)
+
+// loneModule is the module that is made for a file outside any.
+const loneModule = "kernel"
+
+// Extensions are those of the files that Go builds, or refuses to, when they lie in a package's folder.
+var Extensions = slices.Concat([]string{".go", ".s", ".h"}, cgoExtensions)
+
+var cgoExtensions = []string{".c", ".cc", ".cpp", ".cxx", ".m", ".S", ".sx", ".f", ".F", ".for", ".f90", ".swig", ".swigcxx"}
+
+// File is a source file. Go is nil unless it is in Go.
+type File struct {
+	Path, Name, Text string
+	Go               *gosource.File
+	// Built says that its name and its constraints suit this machine, as far as this program can tell.
+	Built bool
+}
+
+// Package is a kernel's package, with what it uses of its module.
+type Package struct {
+	// Files are the package's, the kernel's own first. Others are go.mod, go.sum and the imported packages'.
+	Files, Others []*File
+	// Folders are those whose files were read.
+	Folders  []string
+	Warnings []string
+
+	tree  *sources.Tree
+	flags flags
+	// root is the module's folder, and modulePath its name. With no go.mod, lone is set.
+	root, modulePath string
+	lone             bool
+}
+
+// Read adds to the tree all that belongs with a kernel. Entries are the functions that will be called, and flagLine is the flags directive's.
+func Read(ctx context.Context, tree *sources.Tree, kernel *sources.File, entries, flagLine []string) (*Package, error) {
+	p := &Package{tree: tree, flags: parseFlags(flagLine), Folders: []string{filepath.Dir(kernel.Path)}}
+	p.findModule(ctx)
+	own := p.scan(kernel.Path, kernel.Text)
+	own.Name, p.Files = kernel.Name, []*File{own}
+	siblings, err := p.peek(ctx, p.Folders[0])
+	if err != nil {
+		return nil, err
+	}
+	p.choose(siblings, entries)
+	if err := p.add(ctx, p.Files[1:]); err != nil {
+		return nil, err
+	}
+	p.readImports(ctx)
+	return p, ctx.Err()
+}
+
+// findModule takes a folder that Go could not import, such as one with a space in its name, to be outside the module.
+func (p *Package) findModule(ctx context.Context) {
+	dir := p.Folders[0]
+	for p.root = dir; p.root != filepath.Clean(os.TempDir()); p.root = filepath.Dir(p.root) { // Go ignores a go.mod there
+		text, err := p.tree.Origin.Read(ctx, filepath.Join(p.root, "go.mod"))
+		if p.modulePath = modfile.ModulePath([]byte(text)); err == nil && module.CheckImportPath(p.importPath(dir)) == nil && p.modulePath != "" {
+			for _, name := range []string{"go.mod", "go.sum"} {
+				if file, err := p.tree.Add(ctx, filepath.Join(p.root, name)); err == nil {
+					p.Others = append(p.Others, &File{Path: file.Path, Name: file.Name, Text: file.Text})
+				}
+			}
+			return
+		}
+		if err == nil || p.root == filepath.Dir(p.root) {
+			break
+		}
+	}
+	p.root, p.modulePath, p.lone = dir, loneModule, true
+}
+
+// importPath also gives the path by which a traceback knows a file.
+func (p *Package) importPath(file string) string {
+	relative, _ := filepath.Rel(p.root, file) // both are absolute
+	return path.Join(p.modulePath, filepath.ToSlash(relative))
+}
+
+func (p *Package) scan(path, text string) *File {
+	f := &File{Path: path, Text: text}
+	if filepath.Ext(path) == ".go" || len(p.Files) == 0 {
+		f.Go = gosource.Scan(filepath.Base(path), text)
+	}
+	machine := build.Default
+	machine.BuildTags, machine.OpenFile = p.flags.tags(), func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }
+	f.Built, _ = machine.MatchFile(filepath.Split(path)) // a malformed constraint is for Go to report
+	return f
+}
+
+// peek reads a folder's files without adding them to the tree, in which they would be watched and stored.
+func (p *Package) peek(ctx context.Context, folder string) (files []*File, err error) {
+	for _, name := range p.tree.Origin.List(ctx, folder) {
+		path := filepath.Join(folder, name)
+		if !IsSource(name) || path == p.Files[0].Path {
+			continue
+		}
+		text, err := p.tree.Origin.Read(ctx, path)
+		if info, missing := os.Stat(path); err != nil && missing == nil && info.Mode().IsRegular() {
+			return nil, fmt.Errorf("cannot read %s: %w", path, err)
+		}
+		if err == nil {
+			files = append(files, p.scan(path, text))
+		}
+	}
+	return files, nil
+}
+
+// IsSource reports whether Go would look at a file of that name when it builds a package.
+func IsSource(name string) bool {
+	return slices.Contains(Extensions, filepath.Ext(name)) && !strings.HasSuffix(name, "_test.go") && name[0] != '.' && name[0] != '_'
+}
+
+// add takes the text that the tree has, which is what a stored version will have.
+func (p *Package) add(ctx context.Context, files []*File) error {
+	for _, f := range files {
+		added, err := p.tree.Add(ctx, f.Path)
+		if err != nil {
+			return fmt.Errorf("cannot read %s: %w", f.Path, err)
+		}
+		if added.Text != f.Text {
+			*f = *p.scan(f.Path, added.Text)
+		}
+		f.Name = added.Name
+	}
+	return nil
+}
+
+// readImports follows imports into the module's other packages. One that cannot be read whole is left to Go.
+func (p *Package) readImports(ctx context.Context) {
+	tried := slices.Clone(p.Folders)
+	for queue := slices.Clone(p.Files); len(queue) > 0 && !p.lone; queue = queue[1:] {
+		if queue[0].Go == nil {
+			continue
+		}
+		for _, imported := range queue[0].Go.Imports() {
+			relative, inModule := strings.CutPrefix(imported+"/", p.modulePath+"/")
+			folder := filepath.Join(p.root, relative)
+			if !inModule || slices.Contains(tried, folder) {
+				continue
+			}
+			tried = append(tried, folder)
+			files, err := p.peek(ctx, folder)
+			if files = withoutStrayC(files); err == nil {
+				err = p.add(ctx, files)
+			}
+			if err != nil {
+				p.Warnings = append(p.Warnings, imported+" is too large to read, so it is built as it is on disk, and is not watched")
+			} else if len(files) > 0 {
+				p.Folders, p.Others, queue = append(p.Folders, folder), append(p.Others, files...), append(queue, files...)
+			} else if len(sources.Origin{}.List(ctx, folder)) > 0 && p.tree.Origin.InGit() {
+				p.Warnings = append(p.Warnings, imported+" is not in the revision, so it is built from the working tree")
+			}
+		}
+	}
+}
+
+// choose takes the package's files. A folder often holds several versions of one kernel, which Go would refuse
+// together. So a file that stands by itself is taken only if the others need it, and it repeats none of their names.
+func (p *Package) choose(siblings []*File, entries []string) {
+	own := p.Files[0].Go
+	var separate, foreign []*File
+	for _, f := range siblings {
+		switch {
+		case f.Go == nil:
+			foreign = append(foreign, f)
+		case f.Go.Package != own.Package && f.Go.Package != "" || f.Go.Unignore() != nil:
+		case p.standsAlone(f, entries):
+			separate = append(separate, f)
+		default:
+			p.Files = append(p.Files, f)
+		}
+	}
+	for {
+		i := slices.IndexFunc(separate, func(f *File) bool { return p.needs(f, entries) && !p.clashes(f) })
+		if i < 0 {
+			break
+		}
+		p.Files, separate = append(p.Files, separate[i]), slices.Delete(separate, i, i+1)
+	}
+	p.Files = withoutStrayC(slices.Concat(p.Files, slices.DeleteFunc(foreign, p.isOthersAssembly)))
+}
+
+func (p *Package) standsAlone(f *File, entries []string) bool {
+	own := p.Files[0].Go
+	_, err := f.Go.Directives(f.Path)
+	repeats := func(name string) bool { return f.Built && f.Go.Declared[name] && own.Declared[name] }
+	return !errors.Is(err, directive.ErrNone) || own.Unignore() != nil || repeats("main") || slices.ContainsFunc(entries, repeats) ||
+		p.lone && (f.Go.Package == "" || p.clashes(f))
+}
+
+// Go lists the package's Go files that are built here.
+func (p *Package) Go() (files []*gosource.File) {
+	for i, f := range p.Files {
+		if f.Go != nil && (f.Built || i == 0) {
+			files = append(files, f.Go)
+		}
+	}
+	return files
+}
+
+// Declares reports whether the package has that name.
+func (p *Package) Declares(name string) bool {
+	return slices.ContainsFunc(p.Go(), func(f *gosource.File) bool { return f.Declared[name] })
+}
+
+// Mentions reports whether the package's code has that name.
+func (p *Package) Mentions(name string) bool {
+	return slices.ContainsFunc(p.Go(), func(f *gosource.File) bool { return f.Mentions(name) })
+}
+
+func (p *Package) clashes(f *File) bool {
+	for name := range f.Go.Declared {
+		if f.Built && p.Declares(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Package) needs(f *File, entries []string) bool {
+	for name := range f.Go.Declared {
+		receiver, method, isMethod := strings.Cut(name, ".")
+		if isMethod && p.Declares(receiver) && p.Mentions(method) || p.Mentions(name) || slices.Contains(entries, name) {
+			return true
+		}
+	}
+	return false
+}
+
+var assemblyFunction = regexp.MustCompile(`(?m)^TEXT\s+\S*·(\w+)`)
+
+// isOthersAssembly reports whether a file has the body of a function that this package has in Go, or only of ones that it lacks.
+func (p *Package) isOthersAssembly(f *File) bool {
+	var defined, wanted bool
+	for _, match := range assemblyFunction.FindAllStringSubmatch(f.Text, -1) {
+		bodiless := slices.ContainsFunc(p.Go(), func(f *gosource.File) bool { return f.Bodiless[match[1]] })
+		if f.Built && p.Declares(match[1]) && !bodiless {
+			return true
+		}
+		defined, wanted = true, wanted || p.Declares(match[1])
+	}
+	return defined && !wanted && (p.lone || p.Files[0].Go.Unignore() != nil)
+}
+
+// withoutStrayC leaves out the C files of a package that does not use cgo, such as a kernel to compare with.
+func withoutStrayC(files []*File) []*File {
+	usesCgo := slices.ContainsFunc(files, func(f *File) bool { return f.Go != nil && slices.Contains(f.Go.Imports(), "C") })
+	hasAssembly := slices.ContainsFunc(files, func(f *File) bool { return filepath.Ext(f.Path) == ".s" })
+	return slices.DeleteFunc(files, func(f *File) bool {
+		return !usesCgo && (slices.Contains(cgoExtensions, filepath.Ext(f.Path)) || filepath.Ext(f.Path) == ".h" && !hasAssembly)
+	})
+}
+
+// Concurrent reports whether the kernel may start goroutines: it is seen to, or it uses code that was not read.
+func (p *Package) Concurrent() bool {
+	unread := func(imported string) bool {
+		first, _, _ := strings.Cut(imported, "/")
+		wasRead := slices.ContainsFunc(p.Folders, func(folder string) bool { return p.importPath(folder) == imported })
+		return strings.Contains(first, ".") && !wasRead && !strings.HasPrefix(imported, "golang.org/x/sys/")
+	}
+	return slices.ContainsFunc(slices.Concat(p.Files, p.Others), func(f *File) bool {
+		return f.Go != nil && (f.Go.StartsGoroutines || slices.ContainsFunc(f.Go.Imports(), unread))
+	})
+}
+
+// Names gives each file's name by the path that a traceback has for it, and that path for the kernel's own.
+func (p *Package) Names() (names map[string]string, own string) {
+	names = map[string]string{}
+	for _, f := range slices.Concat(p.Files, p.Others) {
+		names[p.importPath(f.Path)] = f.Name
+	}
+	return names, p.importPath(p.Files[0].Path)
+}

@@ -1,0 +1,52 @@
+package gosource
+
+import (
+	"go/types"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+var elements = map[tensor.DType]string{
+	tensor.F32: "float32", tensor.F64: "float64", tensor.F16: "uint16", tensor.BF16: "uint16", tensor.E4M3: "uint8", tensor.E5M2: "uint8",
+	tensor.I64: "int64", tensor.I32: "int32", tensor.I8: "int8", tensor.U8: "uint8",
+}
+
+// Element is the Go type of a buffer's elements. A narrow float is its bits.
+func Element(dtype tensor.DType) string { return elements[dtype.Stored()] }
+
+// IsNumber reports whether a type is one of Go's own for numbers.
+func IsNumber(name string) bool {
+	declared, ok := types.Universe.Lookup(name).(*types.TypeName)
+	if !ok {
+		return false
+	}
+	basic, ok := declared.Type().(*types.Basic)
+	return ok && basic.Info()&types.IsNumeric != 0
+}
+
+// Parameters writes the arguments as Go declares them. A size called len is renamed, so that it hides nothing.
+func Parameters(a directive.Arguments) string {
+	var all []Parameter
+	for _, b := range a.Operands {
+		all = append(all, Parameter{b.Name, "[]" + Element(b.DType)})
+	}
+	for _, size := range a.Sizes {
+		if size == "len" {
+			size = "length"
+		}
+		all = append(all, Parameter{size, "int"})
+	}
+	if a.Seeded {
+		all = append(all, Parameter{directive.Seed, "uint32"})
+	}
+	var list []string
+	for i, p := range all {
+		if i+1 == len(all) || all[i+1].Type != p.Type {
+			p.Name += " " + p.Type
+		}
+		list = append(list, p.Name)
+	}
+	return strings.Join(list, ", ")
+}
