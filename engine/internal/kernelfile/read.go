@@ -172,7 +172,7 @@ func (f *File) gather(ctx context.Context, own bool) error {
 			return f.spec.Errorf(line.Number, "%w", f.unreadable(line.Text, err))
 		}
 	}
-	if err := f.tree.Follow(ctx); err != nil {
+	if err := f.followIncludes(ctx, plain); err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	// A source that another one includes would be defined twice.
