@@ -107,6 +107,12 @@ func Check(ctx context.Context, jobs []Job, config Config, report func(CheckResu
 	}
 	defer runners.Stop()
 	for _, job := range jobs {
+		if job.isOnlyBuilt() {
+			if err := job.checkBuild(ctx, config, report); err != nil {
+				return err
+			}
+			continue
+		}
 		err := runners.Check(ctx, schedule.Job(job), func(t schedule.Trials) {
 			report(CheckResult{
 				Case: t.Case.String(), Backend: t.Backend, Device: t.Device, Status: finalStatus(t.Outcome),

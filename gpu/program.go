@@ -11,7 +11,7 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-// ErrNoCompiler says that NVRTC, which builds .cu files, is not installed.
+// ErrNoCompiler says that neither NVRTC nor nvcc, which build .cu files, is installed.
 var ErrNoCompiler = nvrtc.ErrMissing
 
 // Program is a source file loaded on a device.
@@ -35,20 +35,6 @@ func (b *Backend) Compile(source Source) (*Program, error) {
 	return p, nil
 }
 
-// CompileCUDA builds a source file with NVRTC alone, for a compute capability
-// such as 90. It needs no card and no driver.
-func CompileCUDA(source Source, capability int) (*Build, error) {
-	compiler, err := nvrtc.Load(0)
-	if err != nil {
-		return nil, err
-	}
-	code, err := compiler.Compile(driver.Source(source), capability)
-	if err != nil {
-		return nil, publicError(err)
-	}
-	return new(publicBuild(source, code.Build)), nil
-}
-
 func publicError(err error) error {
 	if refused, ok := errors.AsType[*driver.CompileError](err); ok {
 		return &CompileError{Log: refused.Log}
@@ -57,7 +43,7 @@ func publicError(err error) error {
 }
 
 func publicBuild(source Source, build driver.Build) Build {
-	public := Build{Log: build.Log}
+	public := Build{Log: build.Log, Compiler: build.Compiler, Architecture: build.Architecture}
 	for i, entry := range build.Entries {
 		var types []string
 		for _, param := range entry.Params {

@@ -14,6 +14,12 @@ type Source struct {
 	// Entries names the kernels that will be launched. In CUDA any C++ name
 	// will do, such as "sgemm<64, 8>".
 	Entries []string
+	// HostHeaders are system headers that were taken out of a CUDA file's Text, since NVRTC
+	// has none. If nvcc builds the file, it includes those that it has.
+	HostHeaders []string
+	// WorkDir, if set, is a folder in which CUDA builds are kept, for any process that compiles
+	// the same source. A header in IncludeDirs that changes meanwhile goes unnoticed.
+	WorkDir string
 }
 
 // CompileError is a source file that did not build.
@@ -30,6 +36,8 @@ type Build struct {
 	Entries []Entry
 	// Log holds the compiler's warnings.
 	Log string
+	// Compiler is such as "NVRTC 12.0" or "nvcc 13.0", and Architecture such as "sm_90a". Only CUDA gives them.
+	Compiler, Architecture string
 }
 
 // Entry describes one kernel of a build. A figure that the API does not give is -1.

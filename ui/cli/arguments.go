@@ -117,8 +117,12 @@ func readShapes(written []string) ([]tensor.Shape, error) {
 	return shapes, nil
 }
 
+// fileOpener is [engine.OpenKernelFile], or its like.
+type fileOpener func(ctx context.Context, name string, shapes []tensor.Shape, config engine.Config) ([]engine.Job, io.Closer, error)
+
 // workload is the jobs that CASE, SUITE and FILE arguments name. Close it when the jobs have run.
 type workload struct {
+	open fileOpener
 	jobs []engine.Job
 	// unbuilt has a failed result for each kernel file that did not build.
 	unbuilt []engine.Result
@@ -135,7 +139,7 @@ func (w *workload) close() {
 }
 
 // readWorkload builds the kernel files. One that does not build stops no other.
-func (a *app) readWorkload(ctx context.Context, args, writtenShapes []string, dtypes dtypeList, config engine.Config) (*workload, error) {
+func (a *app) readWorkload(ctx context.Context, open fileOpener, args, writtenShapes []string, dtypes dtypeList, config engine.Config) (*workload, error) {
 	shapes, err := readShapes(writtenShapes)
 	if err == nil {
 		err = config.Validate()
@@ -149,7 +153,7 @@ func (a *app) readWorkload(ctx context.Context, args, writtenShapes []string, dt
 	if err == nil {
 		_, notes, err = readCasesAs(dtypes, slices.DeleteFunc(slices.Clone(args), engine.IsKernelFile))
 	}
-	w := new(workload)
+	w := &workload{open: open}
 	for i := 0; err == nil && i < len(args); i++ {
 		if engine.IsKernelFile(args[i]) {
 			err = w.addKernels(ctx, args[i], shapes, config)
@@ -195,7 +199,7 @@ func (w *workload) addKernels(ctx context.Context, file string, shapes []tensor.
 }
 
 func (w *workload) addFile(ctx context.Context, name string, shapes []tensor.Shape, config engine.Config) error {
-	jobs, build, err := engine.OpenKernelFile(ctx, name, shapes, config)
+	jobs, build, err := w.open(ctx, name, shapes, config)
 	if _, bad := errors.AsType[*engine.InputError](err); bad || err != nil && ctx.Err() != nil {
 		return errors.Join(ctx.Err(), err)
 	}

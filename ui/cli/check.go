@@ -3,12 +3,14 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/internal/nvflags"
 	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 	"github.com/tensortop/tensortop/ui/internal/report"
@@ -23,18 +25,29 @@ func (a *app) checkCommand() *cobra.Command {
 		Short: "Check correctness alone, on awkward shapes and values too",
 		Long: `Check outputs against the float64 reference, without timing: each case itself,
 then its op's ragged shapes and edge values, with every buffer against a
-protected page. With no arguments it checks every op.`,
+protected page. With no arguments it checks every op.
+
+With no NVIDIA card, or with --arch, a CUDA file is built and its launches are
+checked, but it is not run.`,
 		Example: `  tensortop check --backend all
   tensortop check matmul:1000x3x77
   tensortop check --dtype f16,bf16
   tensortop check mm.c --shape 129
+  tensortop check mm.cu --arch sm_80
   tensortop check kernels.toml --format markdown`,
 		ValidArgsFunction: completeCases,
 	}
 	format, shapes, dtypes := formatFlag(cmd, report.Text, report.JSON, report.Markdown), shapeFlag(cmd), dtypeFlag(cmd)
 	strict := strictFlag(cmd, "a caveat")
 	config := samplingFlags(cmd, "backend", "timeout", "threads", "seed")
+	arch := cmd.Flags().String("arch", "", "build CUDA files for this `architecture`, such as sm_90, and do not run them")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if _, err := nvflags.ParseArchitecture(*arch); err != nil && cmd.Flags().Changed("arch") {
+			return fmt.Errorf("--arch: %w", err)
+		}
+		open := func(ctx context.Context, name string, shapes []tensor.Shape, config engine.Config) ([]engine.Job, io.Closer, error) {
+			return engine.OpenKernelFileToCheck(ctx, name, shapes, config, *arch)
+		}
 		if len(args) == 0 {
 			var err error
 			if args, err = a.everyOp(*shapes, *dtypes); err != nil {
@@ -42,7 +55,7 @@ protected page. With no arguments it checks every op.`,
 			}
 			*shapes = nil
 		}
-		work, err := a.readWorkload(cmd.Context(), args, *shapes, *dtypes, *config)
+		work, err := a.readWorkload(cmd.Context(), open, args, *shapes, *dtypes, *config)
 		if err != nil {
 			return err
 		}

@@ -79,7 +79,7 @@ func (a *app) run(ctx context.Context, args []string, o *runOptions) error {
 	if len(args) == 0 {
 		args = []string{suites.Default}
 	}
-	work, err := a.readWorkload(ctx, args, *o.shapes, *o.dtypes, *o.config)
+	work, err := a.readWorkload(ctx, engine.OpenKernelFile, args, *o.shapes, *o.dtypes, *o.config)
 	if err != nil {
 		return err
 	}

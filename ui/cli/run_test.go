@@ -116,7 +116,7 @@ func TestASoftwareDeviceAdvisesOnlyWhenNamed(t *testing.T) {
 }
 
 func TestASweepWalksFromSmallToLarge(t *testing.T) {
-	work, err := new(app).readWorkload(t.Context(), []string{"matmul"}, nil, nil, engine.DefaultConfig())
+	work, err := new(app).readWorkload(t.Context(), engine.OpenKernelFile, []string{"matmul"}, nil, nil, engine.DefaultConfig())
 	if err != nil {
 		t.Fatal(err)
 	}

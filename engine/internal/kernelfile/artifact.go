@@ -43,6 +43,10 @@ type Artifact struct {
 	Threaded bool `json:"threaded,omitempty"`
 	// Source is for a device's compiler, which runs in the worker.
 	Source *DeviceSource `json:"source,omitempty"`
+	// Compiler built a host function, and is such as "nvcc 12.0".
+	Compiler string `json:"compiler,omitempty"`
+	// NoCard is set for a .cu file that is only built.
+	NoCard *NoCard `json:"no_card,omitempty"`
 	// Python is a Python file's kernel, and PythonReference any file's reference in Python.
 	Python          *PythonCode `json:"python,omitempty"`
 	PythonReference *PythonCode `json:"python_reference,omitempty"`

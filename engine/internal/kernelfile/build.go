@@ -30,6 +30,8 @@ type Options struct {
 	EvenIfUnmet bool
 	// Backends are those that the user named. They choose the device of PyTorch's arrays.
 	Backends []string
+	// NoCard, if set, is for a .cu file that will not be run.
+	NoCard *NoCard
 }
 
 // Build compiles the file as it was read. It is safe for concurrent use. A mistake is an
@@ -46,6 +48,11 @@ func (*cFamily) build(ctx context.Context, f *File, options Options) (*Artifact,
 		Name: f.Name, Language: f.Language, Values: v.values, Spec: v.spec,
 		Rules:    check.Rules{Clear: v.spec.Clear, Tolerance: v.spec.Tolerance, AnyStream: true},
 		Warnings: slices.Clone(f.warnings), Dependencies: f.Dependencies(),
+	}
+	if f.Language == CUDA {
+		if err := v.settleCUDAFlags(ctx, a, options.NoCard); err != nil {
+			return nil, f.fail(BadDirective, err)
+		}
 	}
 	launches, err := v.plan(a, options.Shapes)
 	if err != nil && (!options.EvenIfUnmet || !errors.Is(err, tensor.ErrUnsupported)) {
@@ -81,6 +88,9 @@ func (*cFamily) build(ctx context.Context, f *File, options Options) (*Artifact,
 			_ = a.Close()
 			return nil, f.failBuild(ctx, err)
 		}
+	}
+	if err := a.keepBuilds(); err != nil {
+		return nil, f.failBuild(ctx, err)
 	}
 	sum := sha256.Sum256([]byte(a.Digest + launches))
 	a.Digest = hex.EncodeToString(sum[:16])

@@ -46,6 +46,9 @@ func (a *Artifact) openOn(backend *gpu.Backend, library *native.Library) (tensor
 
 // checkEntries checks the pointers again by the types that the compiler reports, which sees through macros.
 func (a *Artifact) checkEntries(entries []gpu.Entry) error {
+	if err := a.tensorMapError(entries); err != nil {
+		return err
+	}
 	var pointers []pointer
 	for _, call := range a.Spec.Calls {
 		parts, _ := cdirective.SplitCall(call.Text)
@@ -76,7 +79,20 @@ func (a *Artifact) deviceError(err error) error {
 	return err
 }
 
-func (d *device) Device() tensor.Device { return d.backend.Device() }
+// Device also names the compiler of a .cu file, and its architecture if that is not simply the card's.
+func (d *device) Device() tensor.Device {
+	device, compiler := d.backend.Device(), d.artifact.Compiler
+	if d.program != nil {
+		compiler = d.program.Compiler
+		if arch := d.program.Architecture; compiler != "" && arch != fmt.Sprint("sm_", d.backend.Capability()) {
+			compiler += " for " + arch
+		}
+	}
+	if compiler != "" {
+		device.Detail += ", " + compiler
+	}
+	return device
+}
 
 func (d *device) Telemetry() tensor.Telemetry {
 	if sensor, ok := any(d.backend).(tensor.Sensor); ok {

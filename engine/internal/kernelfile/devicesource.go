@@ -56,6 +56,7 @@ func (v *variant) deviceSource() (*DeviceSource, error) {
 	for _, unit := range slices.Concat(v.forced, v.units[1:], v.units[:1]) {
 		s.Text += in.expand(unit)
 	}
+	s.HostHeaders = in.hostHeaders
 	if in.bytes > maxDeviceSource {
 		return nil, fmt.Errorf("%s comes to over %s with its headers; give a large library's folder to -I as an absolute path", v.Name, text.Bytes(maxDeviceSource))
 	}
@@ -67,6 +68,8 @@ type inliner struct {
 	*variant
 	open  []*sources.File
 	bytes int
+	// hostHeaders are the includes that were taken out.
+	hostHeaders []string
 }
 
 func (in *inliner) expand(file *sources.File) string {
@@ -81,6 +84,9 @@ func (in *inliner) expand(file *sources.File) string {
 		if header := file.Headers[include.Line[0].Start]; header != nil {
 			edits = append(edits, csource.Replace(include.Line, in.expand(header)+lineMark(include.Line[0].Line, file.Name)))
 		} else if split.HostOnly(include) {
+			if !slices.Contains(in.hostHeaders, include.Path) {
+				in.hostHeaders = append(in.hostHeaders, include.Path)
+			}
 			edits = append(edits, csource.Replace(include.Line, ""))
 		}
 	}

@@ -32,6 +32,9 @@ func (a *Artifact) Open(target Target) (tensor.Backend, error) {
 }
 
 func (*cFamily) open(a *Artifact, target Target) (tensor.Backend, error) {
+	if a.NoCard != nil {
+		return a.openWithNoCard()
+	}
 	if a.Reference != "" {
 		if _, err := a.loadReference(); err != nil {
 			return nil, fmt.Errorf("the reference: %w", err)

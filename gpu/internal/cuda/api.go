@@ -32,6 +32,7 @@ type api struct {
 	memHostRegister, memHostUnregister                                 dynlib.Func
 	moduleLoadDataEx, moduleUnload, moduleGetFunction                  dynlib.Func
 	funcGetAttribute, funcSetAttribute, launchKernel                   dynlib.Func
+	launchCooperativeKernel                                            dynlib.Func
 	eventCreate, eventDestroy, eventRecord, eventElapsedTime           dynlib.Func
 	// Only hardware counters need these, so they may be missing.
 	profilerStart, profilerStop dynlib.Func
@@ -80,6 +81,7 @@ func bind(lib *dynlib.Library) *api {
 		funcGetAttribute:        lib.Need("cuFuncGetAttribute"),
 		funcSetAttribute:        lib.Need("cuFuncSetAttribute"),
 		launchKernel:            lib.Need("cuLaunchKernel"),
+		launchCooperativeKernel: lib.Need("cuLaunchCooperativeKernel"),
 		eventCreate:             lib.Need("cuEventCreate"),
 		eventDestroy:            lib.Need("cuEventDestroy_v2"),
 		eventRecord:             lib.Need("cuEventRecord"),

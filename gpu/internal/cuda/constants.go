@@ -26,12 +26,14 @@ const (
 	cudaErrorInvalidAddressSpace        = 717
 	cudaErrorInvalidPC                  = 718
 	cudaErrorLaunchFailed               = 719
+	cudaErrorCooperativeLaunchTooLarge  = 720
 	cudaErrorTensorMemoryLeak           = 721
 	cudaErrorSystemNotReady             = 802
 	cudaErrorSystemDriverMismatch       = 803
 	cudaErrorCompatNotSupportedOnDevice = 804
 	cudaErrorMPSClientTerminated        = 810
 	cudaErrorExternalDevice             = 911
+	cudaErrorInvalidClusterSize         = 912
 
 	cuDeviceAttributeMaxSharedMemoryPerBlockOptin = 97
 	cuDeviceAttributeMultiprocessorCount          = 16
@@ -39,11 +41,12 @@ const (
 	cuDeviceAttributeComputeCapabilityMajor       = 75
 	cuDeviceAttributeComputeCapabilityMinor       = 76
 
-	cuFuncAttributeMaxThreadsPerBlock        = 0
-	cuFuncAttributeSharedSizeBytes           = 1
-	cuFuncAttributeLocalSizeBytes            = 3
-	cuFuncAttributeNumRegs                   = 4
-	cuFuncAttributeMaxDynamicSharedSizeBytes = 8
+	cuFuncAttributeMaxThreadsPerBlock            = 0
+	cuFuncAttributeSharedSizeBytes               = 1
+	cuFuncAttributeLocalSizeBytes                = 3
+	cuFuncAttributeNumRegs                       = 4
+	cuFuncAttributeMaxDynamicSharedSizeBytes     = 8
+	cuFuncAttributeNonPortableClusterSizeAllowed = 14
 
 	cuJITErrorLogBuffer          = 5
 	cuJITErrorLogBufferSizeBytes = 6

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/kernels"
-	"github.com/tensortop/tensortop/gpu/internal/nvrtc"
 	"github.com/tensortop/tensortop/internal/dynlib"
 )
 
@@ -38,7 +37,6 @@ type device struct {
 	pinned      *pinnedArea
 	holdModule  driver.Module
 	hold        driver.Launch
-	compiler    *nvrtc.Compiler
 
 	milliseconds float32
 	// args serves the calls of the timed loop, which must not allocate.

@@ -88,6 +88,10 @@ func (cu *api) failure(f dynlib.Func, status int32) error {
 		return fmt.Errorf("the driver may not compile PTX (%s); unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT", name)
 	case cudaErrorDeviceUnavailable:
 		return fmt.Errorf("the card is in exclusive mode and another process has it (%s); end that process, or use one back end on the card at a time", name)
+	case cudaErrorCooperativeLaunchTooLarge:
+		return fmt.Errorf("the kernel synchronises its grid, and the card cannot hold all of its blocks at once (%s); choose a smaller grid", name)
+	case cudaErrorInvalidClusterSize:
+		return fmt.Errorf("the card cannot run clusters of that size (%s); give __cluster_dims__ at most 8 blocks", name)
 	case cudaErrorLaunchOutOfResources:
 		return fmt.Errorf("the block needs more registers than a multiprocessor has (%s); choose a smaller block", name)
 	}

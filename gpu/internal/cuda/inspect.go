@@ -31,7 +31,7 @@ func (m *module) Cubin(withLines bool) []byte {
 	}
 	source := m.source
 	source.Flags = append(slices.Clip(source.Flags), "--generate-line-info")
-	if again, err := m.compiler.Compile(source, m.info.Capability); err == nil {
+	if again, err := m.compile(source); err == nil {
 		return again.Cubin
 	}
 	return m.code.Cubin

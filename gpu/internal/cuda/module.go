@@ -4,26 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"runtime"
 	"strings"
 	"unsafe"
 
+	"github.com/tensortop/tensortop/gpu/internal/cudabuild"
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/kernels"
-	"github.com/tensortop/tensortop/gpu/internal/nvrtc"
 	"github.com/tensortop/tensortop/internal/dynlib"
 	"github.com/tensortop/tensortop/internal/gpucode"
-	"github.com/tensortop/tensortop/internal/text"
-	"github.com/tensortop/tensortop/internal/toolkit"
-)
-
-// Limits that every card since compute capability 3.0 shares.
-const (
-	maxGridYZ = 65535
-	maxBlockZ = 64
-	// plainShared is the shared memory that a block may have without asking.
-	plainShared = 48 << 10
 )
 
 type module struct {
@@ -33,7 +22,7 @@ type module struct {
 	symbols map[string]string
 	// source and code are empty for a built-in module.
 	source driver.Source
-	code   nvrtc.Code
+	code   cudabuild.Code
 }
 
 func (d *device) Builtin(m kernels.Module) (driver.Module, error) {
@@ -64,15 +53,12 @@ func (d *device) load(image []byte) (*module, error) {
 
 func (m *module) Close() error { return m.within(m.moduleUnload, m.handle) }
 
+func (d *device) compile(s driver.Source) (*cudabuild.Code, error) {
+	return cudabuild.Compile(s, cudabuild.Target{Capability: d.info.Capability, DriverMajor: d.major()})
+}
+
 func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
-	if d.compiler == nil {
-		compiler, err := nvrtc.Load(toolkit.NewestMajor(d.major(), d.info.Capability))
-		if err != nil {
-			return nil, driver.Build{}, err
-		}
-		d.compiler = compiler
-	}
-	code, err := d.compiler.Compile(s, d.info.Capability)
+	code, err := d.compile(s)
 	if err != nil {
 		return nil, driver.Build{}, err
 	}
@@ -100,7 +86,7 @@ func (d *device) Compile(s driver.Source) (driver.Module, driver.Build, error) {
 
 // loadCode prefers the cubin, which loads on a driver of an older minor version
 // than the compiler's, where the PTX does not.
-func (d *device) loadCode(code *nvrtc.Code) (*module, error) {
+func (d *device) loadCode(code *cudabuild.Code) (*module, error) {
 	if len(code.Cubin) > 0 {
 		if m, err := d.load(code.Cubin); err == nil {
 			return m, nil
@@ -127,7 +113,8 @@ func (d *device) property(function, which uintptr) int {
 
 type launch struct {
 	*device
-	// call is cuLaunchKernel's arguments. It points to pointers, and they to values.
+	launcher dynlib.Func
+	// call is the launcher's arguments. It points to pointers, and they to values.
 	call     []uintptr
 	pointers []*uint64
 	values   []uint64
@@ -138,10 +125,11 @@ func (m *module) Bind(entry string, g driver.Geometry, args []driver.Value) (dri
 	if err != nil {
 		return nil, err
 	}
-	if err := m.checkGeometry(function, g); err != nil {
+	demands := gpucode.DemandsOf(m.code.PTX, m.symbols[entry])
+	if err := m.admit(function, g, demands); err != nil {
 		return nil, fmt.Errorf("%s: %w", entry, err)
 	}
-	l := &launch{device: m.device, pointers: make([]*uint64, len(args)+1), values: make([]uint64, len(args))}
+	l := &launch{device: m.device, launcher: m.launchKernel, pointers: make([]*uint64, len(args)+1), values: make([]uint64, len(args))}
 	for i, arg := range args {
 		if arg.Size == 0 {
 			return nil, fmt.Errorf("%s: CUDA passes no argument for shared memory; declare it extern __shared__", entry)
@@ -151,36 +139,16 @@ func (m *module) Bind(entry string, g driver.Geometry, args []driver.Value) (dri
 	}
 	l.call = []uintptr{function, uintptr(g.Grid[0]), uintptr(g.Grid[1]), uintptr(g.Grid[2]), uintptr(g.Block[0]), uintptr(g.Block[1]), uintptr(g.Block[2]),
 		uintptr(g.SharedBytes), defaultStream, dynlib.Address(&l.pointers[0]), 0}
+	if demands.Cooperative {
+		l.launcher, l.call = m.launchCooperativeKernel, l.call[:len(l.call)-1]
+	}
 	return l, nil
 }
 
-// checkGeometry explains the mistakes that a launch would report as an invalid value, and
-// asks for large shared memory where that is needed.
-func (d *device) checkGeometry(function uintptr, g driver.Geometry) error {
-	threads, limit := g.Block[0]*g.Block[1]*g.Block[2], d.property(function, cuFuncAttributeMaxThreadsPerBlock)
-	shared := g.SharedBytes + d.property(function, cuFuncAttributeSharedSizeBytes)
-	sharedLimit := max(plainShared, d.attribute(d.id, cuDeviceAttributeMaxSharedMemoryPerBlockOptin))
-	switch {
-	case threads == 0:
-		return errors.New("CUDA needs the size of a block")
-	case threads > limit:
-		return fmt.Errorf("a block of %d threads is too large; the card, the kernel's registers and its launch bounds allow %d", threads, limit)
-	case g.Block[2] > maxBlockZ:
-		return fmt.Errorf("a block's third size is at most %d, not %d", maxBlockZ, g.Block[2])
-	case g.Grid[0] > math.MaxInt32 || max(g.Grid[1], g.Grid[2]) > maxGridYZ:
-		return fmt.Errorf("a grid of %v is too large; its first size must be below 2^31, and the others at most %d", g.Grid, maxGridYZ)
-	case shared > sharedLimit:
-		return fmt.Errorf("%s of shared memory is too much; a block may have %s", text.Bytes(int64(shared)), text.Bytes(int64(sharedLimit)))
-	case g.SharedBytes > d.property(function, cuFuncAttributeMaxDynamicSharedSizeBytes):
-		return d.call(d.funcSetAttribute, function, cuFuncAttributeMaxDynamicSharedSizeBytes, uintptr(g.SharedBytes))
-	}
-	return nil
-}
-
 func (l *launch) Enqueue() error {
-	status := l.launchKernel.Call(l.call...)
+	status := l.launcher.Call(l.call...)
 	runtime.KeepAlive(l)
-	return l.failure(l.launchKernel, status)
+	return l.failure(l.launcher, status)
 }
 
 func (l *launch) Set(index int, v driver.Value) error {

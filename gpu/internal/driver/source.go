@@ -4,12 +4,15 @@ package driver
 type Source struct {
 	Name, Text                           string
 	IncludeDirs, Flags, Defines, Entries []string
+	HostHeaders                          []string
+	WorkDir                              string
 }
 
 // Build is what a compiler made of a source.
 type Build struct {
-	Entries []Entry
-	Log     string
+	Entries                []Entry
+	Log                    string
+	Compiler, Architecture string
 }
 
 // Entry describes a kernel. A figure that the API does not give is -1.

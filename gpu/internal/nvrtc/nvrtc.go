@@ -3,7 +3,6 @@
 package nvrtc
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/internal/dynlib"
+	"github.com/tensortop/tensortop/internal/gpucode"
 	"github.com/tensortop/tensortop/internal/toolkit"
 )
 
@@ -37,14 +37,14 @@ type Compiler struct {
 // output is a pair of functions that give something's size, and then the thing.
 type output struct{ size, get dynlib.Func }
 
-// Load finds a compiler whose code a driver of that major version can load, or any with 0.
-func Load(driverMajor int) (*Compiler, error) {
+// Load finds a compiler up to a major version, which [toolkit.NewestMajor] gives.
+func Load(newest int) (*Compiler, error) {
 	lib, err := toolkit.Library{
 		Unix: "libnvrtc.so.%d", UnixHelper: "libnvrtc-builtins.so.*",
 		Windows: "nvrtc64_%d0_0.dll", WindowsHelper: "nvrtc-builtins64_*.dll",
-	}.Open(cmp.Or(driverMajor, toolkit.NewestMajor(0, 90)))
+	}.Open(newest)
 	if err != nil {
-		return nil, fmt.Errorf("%w, and .cu files need it; install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", ErrMissing)
+		return nil, ErrMissing
 	}
 	c := &Compiler{
 		version:     lib.Need("nvrtcVersion"),
@@ -70,20 +70,19 @@ func (c *Compiler) Version() string {
 	return fmt.Sprintf("%d.%d", major, minor)
 }
 
-// architecture picks a card's own code, or else PTX for the newest older card.
-func (c *Compiler) architecture(capability int) (string, error) {
+// Name is such as "NVRTC 12.0".
+func (c *Compiler) Name() string { return "NVRTC " + c.Version() }
+
+// Capabilities lists the compute capabilities that it builds for.
+func (c *Compiler) Capabilities() (capabilities []int) {
 	var count int32
 	c.archCount.Call(uintptr(unsafe.Pointer(&count)))
 	known := make([]int32, count+1)
 	c.archs.Call(uintptr(unsafe.Pointer(&known[0])))
-	older := slices.DeleteFunc(known[:count], func(arch int32) bool { return int(arch) > capability })
-	if len(older) == 0 {
-		return "", fmt.Errorf("NVRTC %s is too new for a card of compute capability %d.%d; install version 12", c.Version(), capability/10, capability%10)
+	for _, capability := range known[:count] {
+		capabilities = append(capabilities, int(capability))
 	}
-	if newest := int(slices.Max(older)); newest < capability {
-		return fmt.Sprintf("compute_%d", newest), nil
-	}
-	return fmt.Sprintf("sm_%d", capability), nil
+	return capabilities
 }
 
 // job is one run of the compiler.
@@ -91,13 +90,6 @@ type job struct {
 	name, text     string
 	headers        map[string]string
 	options, names []string
-}
-
-// result holds each of a job's names as the code knows it.
-type result struct {
-	ptx, log string
-	cubin    []byte
-	symbols  []string
 }
 
 //go:uintptrescapes
@@ -108,7 +100,7 @@ func call(f dynlib.Func, args ...uintptr) error {
 	return nil
 }
 
-func (c *Compiler) run(j job) (r result, err error) {
+func (c *Compiler) run(j job) (r gpucode.Compiled, err error) {
 	var headerNames, headerTexts []string
 	for _, name := range slices.Sorted(maps.Keys(j.headers)) {
 		headerNames, headerTexts = append(headerNames, name), append(headerTexts, j.headers[name])
@@ -125,21 +117,21 @@ func (c *Compiler) run(j job) (r result, err error) {
 		}
 	}
 	status := c.compile.Call(program, uintptr(len(j.options)), uintptr(unsafe.Pointer(dynlib.CStrings(j.options))))
-	r.log = strings.TrimSpace(dynlib.Text(c.log.read(program)))
+	r.Log = strings.TrimSpace(dynlib.Text(c.log.read(program)))
 	switch status {
 	case nvrtcSuccess:
 	case nvrtcErrorCompilation, nvrtcErrorInvalidOption:
-		return r, &driver.CompileError{Log: r.log}
+		return r, &driver.CompileError{Log: r.Log}
 	default:
-		return r, fmt.Errorf("NVRTC error %d in %s: %s", status, c.compile.Name, r.log)
+		return r, fmt.Errorf("NVRTC error %d in %s: %s", status, c.compile.Name, r.Log)
 	}
-	r.ptx, r.cubin = dynlib.Text(c.ptx.read(program)), c.cubin.read(program)
+	r.PTX, r.Cubin = dynlib.Text(c.ptx.read(program)), c.cubin.read(program)
 	for _, name := range j.names {
 		var symbol *byte
 		if err := call(c.loweredName, program, uintptr(unsafe.Pointer(dynlib.CString(name))), uintptr(unsafe.Pointer(&symbol))); err != nil {
 			return r, err
 		}
-		r.symbols = append(r.symbols, dynlib.GoString(symbol))
+		r.Symbols = append(r.Symbols, dynlib.GoString(symbol))
 	}
 	return r, nil
 }
@@ -159,5 +151,5 @@ func (o output) read(program uintptr) []byte {
 // PTX builds a source with exactly those options.
 func (c *Compiler) PTX(name, text string, options []string) (string, error) {
 	r, err := c.run(job{name: name, text: text, options: options})
-	return r.ptx, err
+	return r.PTX, err
 }

@@ -275,15 +275,28 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
   ANSWER(&function->max_dynamic_shared, value);
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
-                        unsigned shared, CUstream stream, void **params, void **extra) {
-  IN_CONTEXT;
+static CUresult start(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                      unsigned shared, CUstream stream, void **params, void **extra) {
   REQUIRE(function->context == current && !stream, INVALID_HANDLE);
   REQUIRE(gx && gy && gz && gx < 1u << 31 && std::max(gy, gz) < 1 << 16 && !extra, INVALID_VALUE);
   REQUIRE(bx && by && bz && bz <= 64 && u64(bx) * by * bz <= u64(function->max_threads) && int(shared) <= function->max_dynamic_shared, INVALID_VALUE);
   Launch launch{function, {gx, gy, gz}, {bx, by, bz}, shared, std::vector<char>(function->param_bytes)};
   for (auto [offset, size] : function->params) memcpy(&launch.params[offset], *params++, size);
   return submit([=](bool wait) { return run(launch, wait); }), CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                        unsigned shared, CUstream stream, void **params, void **extra) {
+  IN_CONTEXT;
+  REQUIRE(!function->cooperative, LAUNCH_FAILED);
+  return start(function, gx, gy, gz, bx, by, bz, shared, stream, params, extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                                   unsigned shared, CUstream stream, void **params) {
+  IN_CONTEXT;
+  REQUIRE(i64(gx) * gy * gz <= setting("FAKE_CUDA_UNITS", 2), COOPERATIVE_LAUNCH_TOO_LARGE);
+  return start(function, gx, gy, gz, bx, by, bz, shared, stream, params, nullptr);
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {

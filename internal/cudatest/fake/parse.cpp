@@ -209,7 +209,10 @@ struct Parser {
         for (function->max_threads = number(next()); accept(",");) function->max_threads *= number(next());
       }
     }
+    names["%envreg1"] = names["%envreg2"] = ZERO;
+    const size_t start = at;
     body();
+    function->cooperative = std::count(tokens.begin() + start, tokens.begin() + at, "%envreg1");
     function->max_dynamic_shared = (48 << 10) - function->shared_bytes;
   }
 

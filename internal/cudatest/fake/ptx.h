@@ -70,6 +70,8 @@ struct CUfunc_st {
   int max_threads = 1024, max_dynamic_shared = 0;
   // watched says that its use of shared memory is checked for races.
   bool watched = false;
+  // cooperative says that it reads where its grid's barrier is. Blocks run in turn, so it cannot wait there.
+  bool cooperative = false;
   CUcontext context = nullptr;
 };
 

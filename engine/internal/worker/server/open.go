@@ -50,7 +50,7 @@ func openKernelFile(s protocol.Spec, working func()) (*Implementation, error) {
 	target := kernelfile.Target{Threads: s.Threads, Working: working}
 	if device, open := sharedDevices.Load(s.Backend); open {
 		target.Device = device.(tensor.Backend)
-	} else if s.Artifact.API() != "" {
+	} else if s.Artifact.API() != "" && s.Artifact.NoCard == nil {
 		target.Device, err = backends.Open(s.Backend, s.Threads)
 		if err != nil {
 			return nil, err

@@ -15,6 +15,11 @@ typedef long long int64_t, intptr_t;
 typedef unsigned long long uint64_t, uintptr_t;
 typedef ptrdiff_t ssize_t;
 
+// As in cuda.h, to a kernel.
+typedef struct alignas(64) CUtensorMap_st {
+  unsigned long long opaque[16];
+} CUtensorMap;
+
 #define INFINITY (1.0f / 0.0f)
 #define HUGE_VALF INFINITY
 #define HUGE_VAL (1.0 / 0.0)

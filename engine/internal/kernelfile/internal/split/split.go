@@ -108,8 +108,9 @@ func ForHost(units []*csource.Unit, called []string) [][]csource.Edit {
 // deviceHeaders start the names of the headers that NVRTC can compile, and runtimeHeaders of the toolkit's others.
 var (
 	deviceHeaders  = []string{"cuda_fp", "cuda_bf16", "cuda_pipeline", "cuda_awbarrier", "cuda/", "mma.h", "cooperative_groups", "cub/", "curand_kernel"}
-	runtimeHeaders = []string{"cuda.h", "cuda_runtime", "cuda_profiler", "cublas", "cudnn", "curand.h", "device_", "vector_types", "math_constants", "helper_", "nvToolsExt", "nvtx3/", "thrust/", "torch/", "ATen/", "c10/"}
-	systemHeaders  = strings.Fields("assert ctype errno fcntl float immintrin inttypes limits math omp pthread stdarg stdbool stddef stdint stdio stdlib string time unistd windows")
+	runtimeHeaders = []string{"cuda.h", "cudaTypedefs.h", "cuda_runtime", "cusparse", "cusolver", "cufft", "nccl", "nvml", "mpi.h", "cuda_profiler", "cublas", "cudnn", "curand.h", "device_", "vector_types", "math_constants", "helper_", "nvToolsExt", "nvtx3/", "thrust/", "torch/", "ATen/", "c10/"}
+	systemHeaders  = strings.Fields(`assert ctype dirent dlfcn errno fcntl fenv float getopt immintrin inttypes libgen limits locale malloc math memory omp pthread
+		sched setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings time unistd wchar windows`)
 )
 
 func startsWithAny(s string, prefixes []string) bool {

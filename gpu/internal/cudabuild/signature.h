@@ -11,6 +11,8 @@ template <> struct type<double, false> { static constexpr int code = 308; };
 template <int...> struct codes {};
 template <class> struct types;
 template <class... T> struct types<void(T...)> { typedef codes<type<T>::code...> list; };
+#ifdef __cpp_noexcept_function_type
 template <class... T> struct types<void(T...) noexcept> { typedef codes<type<T>::code...> list; };
+#endif
 template <class> __global__ void signature() {}
 }

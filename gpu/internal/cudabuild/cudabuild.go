@@ -1,0 +1,170 @@
+// Package cudabuild builds a user's CUDA kernels, with no card: by NVRTC, which is
+// quick, or by nvcc where NVRTC cannot. Start with [Compile].
+package cudabuild
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/nvcc"
+	"github.com/tensortop/tensortop/gpu/internal/nvrtc"
+	"github.com/tensortop/tensortop/internal/gpucode"
+	"github.com/tensortop/tensortop/internal/nvflags"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/internal/toolkit"
+)
+
+// Target is where code will run.
+type Target struct {
+	// Capability is the card's, such as 90. DriverMajor is 0 with no driver.
+	Capability, DriverMajor int
+}
+
+// Code is a user's file, built.
+type Code struct {
+	driver.Build
+	// Cubin is empty when the compiler does not know the card, or would make code that the card cannot load.
+	Cubin []byte
+	PTX   string
+	// Symbols are the entries' names in the code.
+	Symbols []string
+}
+
+// compiler is NVRTC or nvcc.
+type compiler interface {
+	Name() string
+	Capabilities() []int
+	Compile(s driver.Source, prelude string, arch nvflags.Architecture) (gpucode.Compiled, error)
+}
+
+// request is a source whose flags have been read.
+type request struct {
+	driver.Source
+	Target
+	// named are the architectures that its flags had, newest first.
+	named []nvflags.Architecture
+}
+
+// Compile builds a file. A fault in it is a [*driver.CompileError], and having no compiler an [nvrtc.ErrMissing].
+func Compile(s driver.Source, target Target) (*Code, error) {
+	r := request{Source: s, Target: target}
+	var err error
+	if r.named, r.Flags, err = nvflags.Architectures(nvflags.Join(s.Flags)); err != nil {
+		return nil, &driver.CompileError{Log: s.Name + ": " + err.Error()}
+	}
+	if _, err := os.Stat(r.WorkDir); err != nil {
+		r.WorkDir = "" // its owner has removed it
+	}
+	return r.cached(r.compile)
+}
+
+func (r request) compile() (*Code, error) {
+	newest := toolkit.NewestMajor(r.DriverMajor, r.Capability)
+	quick, err := nvrtc.Load(newest)
+	if err != nil || slices.Contains(r.Flags, nvflags.UseNVCC) || needsHostLibrary.MatchString(r.Text) {
+		whole, missing := nvcc.Load(newest)
+		switch {
+		case missing == nil:
+			return r.build(whole)
+		case err != nil:
+			return nil, noCompiler(err, newest)
+		case slices.Contains(r.Flags, nvflags.UseNVCC):
+			return nil, &driver.CompileError{Log: fmt.Sprintf("%s has the flag %s, and %v; %s", r.Name, nvflags.UseNVCC, missing, installNVCC)}
+		}
+	}
+	code, err := r.build(quick)
+	refused, ok := errors.AsType[*driver.CompileError](err)
+	if !ok || !r.beyondNVRTC(refused.Log) {
+		return code, err
+	}
+	whole, missing := nvcc.Load(newest)
+	if missing != nil {
+		refused.Log += "\n" + advice(refused.Log, quick.Version(), missing)
+		return nil, refused
+	}
+	return r.build(whole)
+}
+
+// plainTarget is ptxas's complaint of an instruction that a target such as sm_90a may have.
+var plainTarget = regexp.MustCompile(`not supported on \.target '(sm|compute)_\d+'`)
+
+func (r request) build(c compiler) (*Code, error) {
+	arch, err := r.architecture(c)
+	if err != nil {
+		return nil, err
+	}
+	specific := arch
+	if arch.Capability == r.Capability {
+		specific = arch.Specific()
+	}
+	if nvflags.IsSpecific(r.Text) {
+		arch = specific
+	}
+	code, err := r.buildFor(c, arch)
+	// A library's header is not in the text, so only ptxas can tell what it needs.
+	if err != nil && arch != specific && plainTarget.MatchString(err.Error()) {
+		return r.buildFor(c, specific)
+	}
+	return code, err
+}
+
+// architecture picks the newest of the file's own that the card can run. With none
+// it picks the card's, or else PTX for the newest older card that the compiler knows.
+func (r request) architecture(c compiler) (nvflags.Architecture, error) {
+	if i := slices.IndexFunc(r.named, func(a nvflags.Architecture) bool { return a.RunsOn(r.Capability) }); i >= 0 {
+		return r.named[i], nil
+	}
+	if len(r.named) > 0 {
+		var names []string
+		for _, arch := range r.named {
+			names = append(names, arch.String())
+		}
+		return nvflags.Architecture{}, &driver.CompileError{Log: fmt.Sprintf("the flags of %s build it for %s, which a card of sm_%d cannot run; leave out -arch and -gencode to build for the card",
+			r.Name, text.Join(slices.Compact(names), " and "), r.Capability)}
+	}
+	older := slices.DeleteFunc(c.Capabilities(), func(capability int) bool { return capability > r.Capability })
+	if len(older) == 0 {
+		return nvflags.Architecture{}, fmt.Errorf("%s is too new for a card of compute capability %d.%d; install version 12", c.Name(), r.Capability/10, r.Capability%10)
+	}
+	newest := slices.Max(older)
+	return nvflags.Architecture{Capability: newest, Virtual: newest < r.Capability}, nil
+}
+
+func (r request) buildFor(c compiler, arch nvflags.Architecture) (*Code, error) {
+	asking := r.Source
+	asking.Entries = withSignatures(r.Entries)
+	built, err := c.Compile(asking, signatureHeader, arch)
+	// The code that asks for parameter types must not fail a good file, or add errors to the user's.
+	if refused, ok := errors.AsType[*driver.CompileError](err); ok {
+		if first := firstError(refused.Log); first.inOurs() {
+			built, err = c.Compile(r.Source, "", arch)
+		} else {
+			refused.Log = withoutOurErrors(refused.Log)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	code := &Code{Cubin: built.Cubin, PTX: built.PTX, Symbols: built.Symbols[:len(r.Entries)]}
+	code.Log, code.Compiler, code.Architecture = built.Log, c.Name(), arch.String()
+	if arch.Capability/10 != r.Capability/10 {
+		code.Cubin = nil
+	}
+	signatures := built.Symbols[len(r.Entries):]
+	for i, name := range r.Entries {
+		if !strings.Contains(code.PTX, ".entry "+code.Symbols[i]+"(") {
+			return nil, &driver.CompileError{Log: name + " is not a __global__ function that the file defines"}
+		}
+		entry := driver.Entry{Registers: -1, SpillBytes: -1, ArrayBytes: -1, SharedBytes: -1}
+		if len(signatures) > 0 {
+			entry.Params = params(signatures[2*i], signatures[2*i+1])
+		}
+		code.Entries = append(code.Entries, entry)
+	}
+	return code, nil
+}

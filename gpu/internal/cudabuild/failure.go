@@ -1,0 +1,97 @@
+package cudabuild
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/tensortop/tensortop/gpu/internal/nvrtc"
+)
+
+const installNVCC = "install the CUDA toolkit (conda install -c conda-forge cuda-nvcc), or set CUDACXX to its nvcc"
+
+// needsHostLibrary matches the headers that lean on the host's standard library. They go straight
+// to nvcc, since NVRTC would read them for a second or more at every save before it failed.
+var needsHostLibrary = regexp.MustCompile(`(?m)^\s*#\s*include\s*[<"](cub|thrust|cute|cutlass)/`)
+
+// diagnostic is an error in a compiler's log. One of the options, or of ptxas, has no file.
+type diagnostic struct{ file, message string }
+
+var errorLine = regexp.MustCompile(`(?m)^(?:(\S.*)\(\d+\): (?:catastrophic )?error(?: #\S+)?|nvrtc: error|ptxas .*(?:error|fatal) *): (.*)$`)
+
+func firstError(log string) diagnostic {
+	match := errorLine.FindStringSubmatch(log)
+	if match == nil {
+		return diagnostic{}
+	}
+	return diagnostic{match[1], match[2]}
+}
+
+// inOurs reports whether the error is in the code that names the entries and asks for their parameters.
+func (d diagnostic) inOurs() bool { return d.file == namesFile }
+
+const namesFile = "__nv_name_map"
+
+// withoutOurErrors cuts a log before the errors in that code, which comes last, and only echo the user's own.
+func withoutOurErrors(log string) string {
+	before, _, _ := strings.Cut(log, "\n"+namesFile+"(")
+	return strings.TrimSpace(before)
+}
+
+var (
+	missingHeader = regexp.MustCompile(`open source file "([^"]+)"`)
+	// lackOfNVRTC matches the errors of code that nvcc may accept: it has the host's headers, the toolkit's, and more options.
+	lackOfNVRTC = regexp.MustCompile(`open source file|unrecognized option|JIT mode|namespace "std" has no member|name followed by "::"|` +
+		`"std::\w+.*" has no member|incomplete type|identifier "(cuda[A-Z]\w+|CU\w+|M_\w+|U?INT\w+|\w+_(t|MAX|MIN|EPSILON)|u_\w+|offsetof|__builtin_\w+)" is undefined`)
+)
+
+// beyondNVRTC reports whether NVRTC's first error may be its own lack, and not a mistake that nvcc would only repeat.
+func (r request) beyondNVRTC(log string) bool {
+	first := firstError(log)
+	// The user's own headers are in the text, each behind a line mark.
+	isOwn := first.file == "" || first.file == r.Name || first.inOurs() || strings.Contains(r.Text, " "+strconv.Quote(first.file)+"\n")
+	return !isOwn || lackOfNVRTC.MatchString(first.message)
+}
+
+// headerPackages names NVIDIA's packages, for pip with CUDA 12, for pip with CUDA 13, and for conda. Each
+// row has those that its headers include, too, so that one installation is enough.
+var headerPackages = []struct {
+	header              *regexp.Regexp
+	pip12, pip13, conda string
+}{
+	{regexp.MustCompile(`^(cuda|cub|thrust|nv)/`), "nvidia-cuda-cccl-cu12", "nvidia-cuda-cccl", "cuda-cccl"},
+	{regexp.MustCompile(`^crt/`), "nvidia-cuda-nvcc-cu12", "nvidia-cuda-crt", "cuda-crt"},
+	{regexp.MustCompile(`^curand`), "nvidia-curand-cu12", "nvidia-curand", "libcurand-dev"},
+	{regexp.MustCompile(`^(cuda_|cooperative_groups|mma\.h|cuComplex\.h|vector_)`),
+		"nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12 nvidia-cuda-cccl-cu12", "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl", "cuda-cudart-dev cuda-crt cuda-cccl"},
+}
+
+// advice says what to install, when NVRTC of that version has failed and there is no nvcc.
+func advice(log, version string, noNVCC error) string {
+	if match := missingHeader.FindStringSubmatch(firstError(log).message); match != nil {
+		for _, p := range headerPackages {
+			pip := p.pip13
+			if strings.HasPrefix(version, "12.") {
+				pip = p.pip12
+			}
+			if p.header.MatchString(match[1]) {
+				return fmt.Sprintf("%s is part of the CUDA toolkit. Run pip install %s, or conda install -c conda-forge %s, or set CUDA_HOME to where the toolkit is", match[1], pip, p.conda)
+			}
+		}
+	}
+	return fmt.Sprintf("If the file is right, it needs more than NVRTC %s has, and %v; %s", version, noNVCC, installNVCC)
+}
+
+// noCompiler explains having neither. newest is the latest major version that would serve.
+func noCompiler(noNVRTC error, newest int) error {
+	if !errors.Is(noNVRTC, nvrtc.ErrMissing) {
+		return noNVRTC
+	}
+	version := ""
+	if newest == 12 {
+		version = " in version 12, as this driver or card needs"
+	}
+	return fmt.Errorf("%w%s, nor nvcc, and .cu files need one; install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", nvrtc.ErrMissing, version)
+}
