@@ -21,6 +21,12 @@ const (
 	VerdictFailed Verdict = "failed"
 	// VerdictIncomparable has no like to be set against.
 	VerdictIncomparable Verdict = "incomparable"
+
+	// These are only against a git base. A new kernel has no old self to race, and
+	// a fixed one was wrong or failed there; both are checked, and timed alone.
+	VerdictNew     Verdict = "new"
+	VerdictFixed   Verdict = "fixed"
+	VerdictDeleted Verdict = "deleted"
 )
 
 // Change is how one figure moved between two results that were not timed in pairs.
@@ -129,6 +135,8 @@ type Comparison struct {
 	Caveats  []string `json:"caveats"`
 	Error    string   `json:"error"`
 	Warnings []string `json:"warnings"`
+	// GateChanges are only between two versions of one kernel file.
+	GateChanges []GateChange `json:"gate_changes,omitempty"`
 }
 
 // Medians returns the two sides' medians on the clock that the verdict follows.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/internal/kernelname"
 )
 
 // Compare races two kernel files at each of the new one's shapes. Either name
@@ -42,7 +43,11 @@ func Compare(ctx context.Context, oldName, newName string, options Options) ([]e
 
 func comparePair(ctx context.Context, workers *workerSource, oldName, newName string, options Options) ([]engine.Comparison, error) {
 	workers.prepare()
-	old, newer, err := buildBoth(ctx, oldName, newName, options)
+	oldFile, newFile, err := readBoth(ctx, oldName, newName)
+	var old, newer *builtKernel
+	if err == nil {
+		old, newer, err = buildFiles(ctx, oldFile, newFile, options)
+	}
 	defer old.close()
 	defer newer.close()
 	if err != nil {
@@ -51,31 +56,63 @@ func comparePair(ctx context.Context, workers *workerSource, oldName, newName st
 		}
 		return []engine.Comparison{{Old: oldName, New: newName, Paired: true, Verdict: verdictOf(err), Error: err.Error()}}, nil
 	}
+	changes, warnings := differingTerms(oldFile, newFile)
 	var comparisons []engine.Comparison
 	for _, c := range newer.contender.Cases() {
-		r := &race{Options: options, workers: workers, old: old, new: newer, of: c}
-		err := r.run(ctx, (*race).done)
-		var caveats []string
-		if err == nil {
-			caveats, err = workers.caveatsOf(ctx, newer, c, options)
-		}
-		switch {
-		case ctx.Err() != nil:
+		comparison, _ := (&race{Options: options, workers: workers, old: old, new: newer, of: c}).compare(ctx) // it holds the error
+		if ctx.Err() != nil {
 			return comparisons, ctx.Err()
-		case err != nil:
-			comparisons = append(comparisons, r.failure(err))
-		default:
-			comparison := r.comparisonWithOldWarnings()
-			comparison.Caveats = caveats
-			comparisons = append(comparisons, comparison)
 		}
+		comparison.GateChanges, comparison.Warnings = changes, append(comparison.Warnings, warnings...)
+		comparisons = append(comparisons, comparison)
 	}
 	return comparisons, nil
+}
+
+// differingTerms returns the changes between two versions of one kernel. Two different
+// kernels may well differ in most terms, so of those it only warns when the tolerance does.
+func differingTerms(old, newer *kernelfile.File) (changes []engine.GateChange, warnings []string) {
+	changes = gateChanges(old, newer)
+	_, oldKernel := kernelname.Cut(old.Name)
+	if _, newKernel := kernelname.Cut(newer.Name); old.Path == newer.Path && oldKernel == newKernel {
+		return changes, nil
+	}
+	for _, change := range changes {
+		if change.What == "tolerance" {
+			warnings = append(warnings, "the two are not checked alike; "+change.String())
+		}
+	}
+	return nil, warnings
+}
+
+func gateChanges(old, newer *kernelfile.File) (changes []engine.GateChange) {
+	for _, change := range kernelfile.ChangedTerms(old, newer) {
+		changes = append(changes, engine.GateChange(change))
+	}
+	return changes
+}
+
+// compare runs the whole race, and then the search for caveats. With an error comes the comparison that tells of it.
+func (r *race) compare(ctx context.Context) (engine.Comparison, error) {
+	err := r.run(ctx, (*race).done)
+	var caveats []string
+	if err == nil {
+		caveats, err = r.workers.caveatsOf(ctx, r.new, r.of, r.Options)
+	}
+	if err != nil {
+		return r.failure(err), err
+	}
+	comparison := r.comparisonWithOldWarnings()
+	comparison.Caveats = caveats
+	return comparison, nil
 }
 
 // comparisonWithOldWarnings is the comparison, with the warnings about the old side added.
 func (r *race) comparisonWithOldWarnings() engine.Comparison {
 	c := r.comparison()
+	if r.old == nil {
+		return c
+	}
 	for _, warning := range r.old.contender.Warnings() {
 		if !slices.Contains(c.Warnings, warning) {
 			c.Warnings = append(c.Warnings, "old: "+warning)
@@ -87,24 +124,38 @@ func (r *race) comparisonWithOldWarnings() engine.Comparison {
 	return c
 }
 
-// buildBoth compiles the two side by side. Whatever it returns is to be closed, even with an error.
+// buildBoth reads and compiles two kernels. Whatever it returns is to be closed, even with an error.
 func buildBoth(ctx context.Context, oldName, newName string, options Options) (old, newer *builtKernel, err error) {
-	newFile, err := kernelfile.Read(ctx, newName)
+	oldFile, newFile, err := readBoth(ctx, oldName, newName)
 	if err != nil {
 		return nil, nil, err
 	}
-	oldFile, err := kernelfile.ReadBorrowing(ctx, oldName, newFile)
-	if err != nil {
-		return nil, nil, err
-	}
-	b := &builder{Options: options}
-	var oldErr error
-	var building sync.WaitGroup
-	building.Go(func() { old, oldErr = b.build(ctx, oldFile, nil) })
-	newer, err = b.build(ctx, newFile, nil)
-	building.Wait()
-	if err == nil && oldErr != nil {
-		err = inOldSide(oldName, oldErr)
+	return buildFiles(ctx, oldFile, newFile, options)
+}
+
+func readBoth(ctx context.Context, oldName, newName string) (old, newer *kernelfile.File, err error) {
+	newer, err = kernelfile.Read(ctx, newName)
+	if err == nil {
+		old, err = kernelfile.ReadBorrowing(ctx, oldName, newer)
 	}
 	return old, newer, err
+}
+
+func buildFiles(ctx context.Context, oldFile, newFile *kernelfile.File, options Options) (old, newer *builtKernel, err error) {
+	old, newer, oldErr, err := (&builder{Options: options}).buildPair(ctx, oldFile, newFile)
+	if err == nil && oldErr != nil {
+		err = inOldSide(oldFile.Name, oldErr)
+	}
+	return old, newer, err
+}
+
+// buildPair compiles the two side by side. oldFile may be nil.
+func (b *builder) buildPair(ctx context.Context, oldFile, newFile *kernelfile.File) (old, newer *builtKernel, oldErr, newErr error) {
+	var building sync.WaitGroup
+	if oldFile != nil {
+		building.Go(func() { old, oldErr = b.build(ctx, oldFile, nil) })
+	}
+	newer, newErr = b.build(ctx, newFile, nil)
+	building.Wait()
+	return old, newer, oldErr, newErr
 }

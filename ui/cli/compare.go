@@ -61,28 +61,45 @@ func (p *percent) Set(s string) error {
 
 func (a *app) compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "compare OLD NEW",
-		Short: "Race two kernel files, or compare two saved runs",
+		Use:   "compare {OLD NEW | --base REV [PATH...]}",
+		Short: "Race two kernel files or all that changed, or compare two runs",
 		Long: `Race two kernel files: both are checked, then timed in pairs until the
 verdict is sure. Either may be GITREV:path, or a version that watch has stored.
 Two saved runs are compared by the medians of their turns instead.
 
+With --base REV, the arguments are folders or files. Each kernel under them that
+differs from the merge base with REV, in any file that it depends on, races its
+own self there. It exits 2 if one cannot run here, as for want of its device.
+
 Exits 1 on a regression, and 3 if a kernel is wrong, does not build, crashes
-or hangs. With --strict, a caveat or worse accuracy exits 3 too.`,
+or hangs. With --strict so does a caveat, worse accuracy, or a change to the
+gate itself: to a kernel's tolerance, require, shapes or reference, for one.`,
 		Example: `  tensortop compare naive.c tiled.c
   tensortop compare HEAD:mm.c mm.c --threshold 3%
   tensortop compare mm.c@best mm.c
   tensortop compare main:mm.cl mm.cl --shape 512 --shape 1024 --format markdown
+  tensortop compare --base main kernels/ --strict --format markdown
   tensortop compare before after`,
-		Args:              exactly(2, "two kernel files, or two saved runs"),
 		ValidArgsFunction: completeRuns,
 	}
 	format, flags := formatFlag(cmd, report.Text, report.JSON, report.CSV, report.Markdown), raceFlags(cmd)
-	strict := strictFlag(cmd, "a caveat of the new side, or worse accuracy")
+	strict := strictFlag(cmd, "a caveat, worse accuracy, or a changed gate")
+	var base nonEmpty
+	cmd.Flags().Var(&base, "base", "race each changed kernel against the merge base with `REV`")
+	completeFlag(cmd, "base", cobra.NoFileCompletions)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if base != "" {
+			return nil
+		}
+		return exactly(2, "two kernel files, or two saved runs, or --base and some paths")(cmd, args)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		options, err := flags.read()
 		if err != nil {
 			return err
+		}
+		if base != "" {
+			return a.compareBase(cmd.Context(), string(base), args, options, *format, *strict)
 		}
 		comparisons, err := a.compare(cmd.Context(), args[0], args[1], options)
 		if len(comparisons) > 0 {
@@ -98,8 +115,8 @@ or hangs. With --strict, a caveat or worse accuracy exits 3 too.`,
 				a.say("warning: unsure of %s on %s", c.Case, c.Backend)
 			}
 		}
-		if *strict && slices.ContainsFunc(comparisons, failsStrict) {
-			return exitWith(exitFailed, errors.New("--strict: the new side has a caveat, or worse accuracy"))
+		if err := strictExit(comparisons); *strict && err != nil {
+			return err
 		}
 		return comparisonsExit(comparisons)
 	}
@@ -124,8 +141,15 @@ func (a *app) compare(ctx context.Context, oldName, newName string, options tuni
 	return tuning.Compare(ctx, oldName, newName, options)
 }
 
-func failsStrict(c engine.Comparison) bool {
-	return len(c.Caveats) > 0 || c.Accuracy == engine.AccuracyWorse
+// strictExit is the error, if any, under --strict.
+func strictExit(comparisons []engine.Comparison) error {
+	switch {
+	case slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return len(c.GateChanges) > 0 }):
+		return exitWith(exitFailed, errors.New("--strict: the gate itself changed"))
+	case slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return len(c.Caveats) > 0 || c.Accuracy == engine.AccuracyWorse }):
+		return exitWith(exitFailed, errors.New("--strict: the new side has a caveat, or worse accuracy"))
+	}
+	return nil
 }
 
 func comparisonsExit(comparisons []engine.Comparison) error {

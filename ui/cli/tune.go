@@ -89,6 +89,9 @@ func (a *app) tune(ctx context.Context, name string, options tuning.Options, for
 	if broken < 0 {
 		return errors.New("no combination can run at this shape; try another --shape")
 	}
+	if format != report.Text {
+		return exitWith(exitFailed, fmt.Errorf("no combination ran; the reasons are in the %s output", format))
+	}
 	c := ranking.Candidates[broken]
 	return exitWith(exitFailed, fmt.Errorf("no combination ran. With %s:\n%s", c.Values, c.Error))
 }

@@ -34,10 +34,10 @@ func Comparisons(w io.Writer, comparisons []engine.Comparison, format Format, st
 	}
 	var blocks []string
 	for _, pair := range byKernels(comparisons) {
-		if format == Markdown {
-			blocks = append(blocks, comparisonsMarkdown(pair))
+		if notices := noticesOf(pair[0].New, pair); format == Markdown {
+			blocks = append(blocks, noticesMarkdown(notices)+comparisonsMarkdown(pair))
 		} else {
-			blocks = append(blocks, comparisonsText(pair, style))
+			blocks = append(blocks, noticesText(notices, style)+comparisonsText(pair, style))
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(blocks, "\n"))
@@ -152,15 +152,19 @@ func comparisonsMarkdown(comparisons []engine.Comparison) string {
 
 func comparisonsCSV(w io.Writer, comparisons []engine.Comparison) error {
 	rows := [][]string{{"case", "backend", "paired", "verdict", "old_ms", "new_ms", "ratio", "low", "high", "pairs", "seconds", "tail", "error",
-		"old_device_ms", "new_device_ms", "clock", "accuracy", "caveats", "old", "new"}}
+		"old_device_ms", "new_device_ms", "clock", "accuracy", "caveats", "old", "new", "gate_changes"}}
 	for _, c := range comparisons {
 		row := []string{CSVText(c.Case), CSVText(c.Backend), strconv.FormatBool(c.Paired), string(c.Verdict)}
 		for _, v := range []float64{c.OldMS, c.NewMS, c.Ratio, c.Low, c.High, float64(c.Pairs), c.Seconds} {
 			row = append(row, csvNumber(v, v != 0))
 		}
+		var changes []string
+		for _, change := range c.GateChanges {
+			changes = append(changes, change.String())
+		}
 		rows = append(rows, append(row, string(c.Tail), CSVText(c.Error),
 			csvNumber(c.OldDeviceMS, c.OldDeviceMS != 0), csvNumber(c.NewDeviceMS, c.NewDeviceMS != 0), string(c.Clock),
-			string(c.Accuracy), CSVText(strings.Join(c.Caveats, "; ")), CSVText(c.Old), CSVText(c.New)))
+			string(c.Accuracy), CSVText(strings.Join(c.Caveats, "; ")), CSVText(c.Old), CSVText(c.New), CSVText(strings.Join(changes, "; "))))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
@@ -171,7 +175,7 @@ func VerdictLine(c engine.Comparison) string {
 	oldMS, newMS := c.Medians()
 	switch {
 	case c.Error != "":
-		parts = append(parts, string(c.Verdict)+": "+mainLine(c.Error))
+		parts = append(parts, string(c.Verdict)+": "+text.MainLine(c.Error))
 	case c.Ratio == 0:
 		parts = append(parts, "baseline", units.ASCIITime(newMS))
 	default:
@@ -183,12 +187,6 @@ func VerdictLine(c engine.Comparison) string {
 	}
 	parts = append(parts, qualifications(c)...)
 	return text.Plain(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), gap)) + "\n"
-}
-
-// mainLine returns a compiler's first error, or else the first line.
-func mainLine(message string) string {
-	lines := strings.Split(message, "\n")
-	return lines[max(slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "error:") }), 0)]
 }
 
 // verdictWords gives a change its size: a percentage while it is small, and then a factor.
@@ -270,11 +268,11 @@ func verdictTone(c engine.Comparison) lipgloss.Style {
 	switch {
 	case c.Regression() || c.Broken():
 		return bad
-	case c.Verdict == engine.VerdictFaster:
+	case c.Verdict == engine.VerdictFaster || c.Verdict == engine.VerdictFixed:
 		return good
-	case c.Verdict == engine.VerdictSame:
+	case c.Verdict == engine.VerdictSame || c.Verdict == engine.VerdictNew:
 		return normal
-	case c.Verdict == engine.VerdictUnsure:
+	case c.Verdict == engine.VerdictUnsure || c.Verdict == engine.VerdictDeleted:
 		return caution
 	}
 	return faint

@@ -91,7 +91,7 @@ func rankingTable(r tuning.Ranking, format Format) *Table {
 			notes = append(notes, "default")
 		}
 		if !c.Status.Measured() {
-			why := strings.Join(append(notes, statusText(engine.Result{Status: c.Status, Error: mainLine(c.Error)})), "; ")
+			why := strings.Join(append(notes, statusText(engine.Result{Status: c.Status, Error: text.MainLine(c.Error)})), "; ")
 			if format == Markdown {
 				t.Row(normal, "-", values, "", "", "", why)
 			} else {

@@ -84,7 +84,7 @@ func standingWords(v, best tuning.Version) string {
 // raceWords gives the first shape's verdict. Its two times were taken together, so they can be compared.
 func raceWords(v tuning.Version) string {
 	if !v.Good() {
-		return mainLine(v.Problem)
+		return text.MainLine(v.Problem)
 	}
 	c := v.Races[0].Comparison
 	old := c.Old

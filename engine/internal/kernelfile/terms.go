@@ -1,0 +1,181 @@
+package kernelfile
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/pysource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/uses"
+	"github.com/tensortop/tensortop/internal/text"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// TermChange is a change to one of the terms on which a kernel is judged: what
+// counts as right, where it is tried, and what is left off the clock.
+type TermChange struct {
+	// What is a directive, a buffer such as "in x", or else "reference code" or "setup code", whose values are digests.
+	What string
+	// Old or New is empty where that side has none.
+	Old, New string
+}
+
+// ChangedTerms leaves out differences of spacing, order and comments. A file that borrows its directives has no terms to change.
+func ChangedTerms(old, newer *File) (changes []TermChange) {
+	if old.borrowed() {
+		return nil
+	}
+	before, after := old.terms(), newer.terms()
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	differs := func(what string) bool { return unspaced(before[what]) != unspaced(after[what]) }
+	for _, what := range slices.Sorted(maps.Keys(all)) {
+		// Another line means other code, and saying both adds nothing.
+		if line, isCode := strings.CutSuffix(what, " code"); differs(what) && (!isCode || !differs(line)) {
+			changes = append(changes, TermChange{what, before[what], after[what]})
+		}
+	}
+	return changes
+}
+
+func (f *File) borrowed() bool { return f.spec.File != f.Name && f.spec.File != f.fileName() }
+
+func unspaced(s string) string { return strings.Join(strings.Fields(s), "") }
+
+func (f *File) terms() map[string]string {
+	spec := f.specWithConstants()
+	terms := map[string]string{"op": spec.Op, "dtype": cmp.Or(text.Join(slices.Compact(slices.Clone(spec.DTypes)), ", "), string(tensor.F32))}
+	set := func(what string, values ...string) {
+		joined := strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), ", ")
+		terms[what] = joined + constantsIn(joined, spec.Constants)
+	}
+	var sizes, requires []string
+	for _, size := range spec.Sizes {
+		sizes = append(sizes, size.Name+" = "+size.Value.Text)
+	}
+	for _, line := range spec.Requires {
+		requires = append(requires, line.Text)
+	}
+	set("size", sizes...)
+	set("require", requires...)
+	set("shape", shapesOf(spec)...)
+	for _, b := range spec.Buffers {
+		words := strings.SplitN(b.Directive(b.DType), " ", 3)
+		set(words[0]+" "+words[1], words[2])
+	}
+	if spec.Custom() {
+		terms["op"] = "your own" // its name means nothing
+	}
+	if spec.Tolerance > 0 {
+		terms["tolerance"] = strconv.FormatFloat(spec.Tolerance, 'g', -1, 64)
+	}
+	if spec.Clear {
+		terms["clear"] = "set"
+	}
+	terms["library"] = spec.Library.Text
+	terms["reference"], terms["reference code"] = cmp.Or(spec.ReferenceFile.Text, spec.ReferenceCall.Text), f.referenceDigest()
+	return terms
+}
+
+func (f *File) specWithConstants() *directive.Spec {
+	if f.python != nil {
+		return f.pythonVariant(nil).spec
+	}
+	return f.variant(nil).spec
+}
+
+// shapesOf spells a built-in op's shapes in full, its default included.
+func shapesOf(spec *directive.Spec) (spelled []string) {
+	op, err := spec.BuiltinOp()
+	builtin, shapes := err == nil && !spec.Custom(), spec.Shapes
+	if builtin && len(shapes) == 0 {
+		shapes = []tensor.Shape{op.Default}
+	}
+	for _, shape := range shapes {
+		if builtin {
+			if c, err := tensor.NewCase(op, shape); err == nil {
+				shape = c.Shape
+			}
+		}
+		spelled = append(spelled, shape.String())
+	}
+	return spelled
+}
+
+// constantsIn gives the values that an expression rests on, as " with BM = 8".
+func constantsIn(expression string, constants map[string]string) string {
+	var found []string
+	for queue := lex.Tokens(expression); len(queue) > 0; queue = queue[1:] {
+		name := queue[0].Text
+		if value, known := constants[name]; known && !slices.Contains(found, name+" = "+value) {
+			found, queue = append(found, name+" = "+value), append(queue, lex.Tokens(value)...)
+		}
+	}
+	if found == nil {
+		return ""
+	}
+	return " with " + strings.Join(found, ", ")
+}
+
+// referenceDigest covers the code that the reference uses, and none that only the kernel does.
+func (f *File) referenceDigest() string {
+	switch {
+	case f.problem != nil:
+		digest := f.digestOfUses(uses.InPython(f.pythonReference.modules), f.problem.Kind.Names()...)
+		if i := slices.IndexFunc(f.tree.Files, func(file *sources.File) bool { return filepath.Base(file.Path) == "task.yml" }); i >= 0 {
+			digest += sources.Fingerprint(f.tree.Files[i : i+1])[:len(digest)]
+		}
+		return digest
+	case f.pythonReference != nil:
+		return f.digestOfUses(uses.InPython(f.pythonReference.modules), textsOf(f.pythonReference.calls)...)
+	case f.reference != nil:
+		return f.reference.digestOfUses(uses.InC(f.reference.scanned()), textsOf(f.reference.spec.Calls)...)
+	}
+	return ""
+}
+
+// digestOfUses adds to the definitions the values that come from -D and from tune lines.
+func (f *File) digestOfUses(definitions []uses.Definition, calls ...string) string {
+	for _, flag := range f.spec.Flags {
+		if macro, defines := strings.CutPrefix(flag, "-D"); defines {
+			name, value, _ := strings.Cut(macro, "=")
+			definitions = append(definitions, uses.Constant(name, value))
+		}
+	}
+	for _, t := range f.spec.Tunables {
+		definitions = append(definitions, uses.Constant(t.Name, t.Values[0]))
+	}
+	return uses.Digest(definitions, calls, f.spec.Arguments().Names())
+}
+
+func textsOf(calls []directive.Call) (texts []string) {
+	for _, call := range calls {
+		texts = append(texts, call.Text)
+	}
+	return texts
+}
+
+// SameCalls reports whether two kernels make the same calls, as one does whose section was renamed.
+func SameCalls(a, b *File) bool { return slices.Equal(textsOf(a.spec.Calls), textsOf(b.spec.Calls)) }
+
+var mayHaveDirectives = regexp.MustCompile(`(?i)tensortop[^\w\n]*:`)
+
+// Peek returns a file's own text, and whether it may hold a kernel. It is much cheaper than [Read], which decides.
+func Peek(ctx context.Context, name string) (content string, mayBeKernel bool) {
+	language, known := languageOf(name)
+	if !known {
+		return "", false
+	}
+	if origin, path, err := sources.Locate(ctx, name); err == nil {
+		content, _ = origin.Read(ctx, path) // what cannot be read holds no kernel
+	}
+	return content, mayHaveDirectives.MatchString(content) || language == Python && conventionOf(pysource.Scan(content)) != ""
+}
