@@ -34,8 +34,8 @@ type GateKernel struct {
 
 // gateVerdicts runs from the one that matters most to the one that matters least.
 var gateVerdicts = []engine.Verdict{
-	engine.VerdictWrong, engine.VerdictFailed, engine.VerdictSlower, engine.VerdictDeleted, engine.VerdictUnsure,
-	engine.VerdictFixed, engine.VerdictNew, engine.VerdictFaster, engine.VerdictSame, engine.VerdictIncomparable,
+	engine.VerdictWrong, engine.VerdictFailed, engine.VerdictSlower, engine.VerdictIncomparable, engine.VerdictDeleted,
+	engine.VerdictUnsure, engine.VerdictFixed, engine.VerdictNew, engine.VerdictFaster, engine.VerdictSame,
 }
 
 // GateVerdicts lists what [GateKernel.Verdict] can give, the one that matters most first.
@@ -43,14 +43,15 @@ func GateVerdicts() []engine.Verdict { return slices.Clone(gateVerdicts) }
 
 // Verdict is that of the shape that matters most. A worse tail counts as slower. It is incomparable only if nothing of the kernel ran.
 func (k GateKernel) Verdict() engine.Verdict {
-	worst := len(gateVerdicts) - 1
-	for _, c := range k.Comparisons {
-		if c.Regression() {
-			c.Verdict = engine.VerdictSlower
+	for _, verdict := range gateVerdicts {
+		has := func(c engine.Comparison) bool {
+			return c.Verdict == verdict || verdict == engine.VerdictSlower && c.Regression()
 		}
-		worst = min(worst, slices.Index(gateVerdicts, c.Verdict))
+		if verdict != engine.VerdictIncomparable && slices.ContainsFunc(k.Comparisons, has) {
+			return verdict
+		}
 	}
-	return gateVerdicts[worst]
+	return engine.VerdictIncomparable
 }
 
 // Comparisons lists those of every kernel.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/gitbase"
+	"github.com/tensortop/tensortop/engine/internal/gitrepo"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/kernelname"
 )
@@ -71,7 +72,7 @@ func (t baseTree) kernels(ctx context.Context, written []string) ([]baseKernel, 
 	kernels := withoutParts(slices.Concat(found...))
 	slices.SortStableFunc(kernels, func(a, b baseKernel) int { return strings.Compare(a.path, b.path) })
 	for i, root := range t.Roots {
-		if !slices.ContainsFunc(kernels, func(k baseKernel) bool { return gitbase.Holds(root, k.path) }) {
+		if !slices.ContainsFunc(kernels, func(k baseKernel) bool { return gitrepo.Holds(root, k.path) }) {
 			return nil, noKernelIn(written[i])
 		}
 	}

@@ -11,11 +11,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/gitrepo"
 	"github.com/tensortop/tensortop/internal/text"
 )
 
@@ -30,7 +30,7 @@ type Base struct {
 	// Removed are the base's files that are gone or are now ignored, under the roots or not.
 	Removed []string
 
-	top              string
+	repo             gitrepo.Repository
 	onBase, modified map[string]bool
 }
 
@@ -44,14 +44,12 @@ func Find(ctx context.Context, revision string, paths []string) (*Base, error) {
 		}
 		b.Roots = append(b.Roots, root)
 	}
-	b.top = existingFolder(b.Roots[0])
-	top, err := b.git(ctx, "rev-parse", "--show-toplevel")
-	if err != nil {
+	var err error
+	if b.repo, err = gitrepo.Find(ctx, existingFolder(b.Roots[0])); err != nil {
 		return nil, fmt.Errorf("--base needs git, and a repository that holds %s: %w", paths[0], err)
 	}
-	b.top = filepath.Clean(top)
-	if i := slices.IndexFunc(b.Roots, func(root string) bool { return !Holds(b.top, root) }); i >= 0 {
-		return nil, fmt.Errorf("%s is outside the repository %s; compare each repository by itself", paths[i], b.top)
+	if i := slices.IndexFunc(b.Roots, func(root string) bool { return !gitrepo.Holds(b.repo.Root, root) }); i >= 0 {
+		return nil, fmt.Errorf("%s is outside the repository %s; compare each repository by itself", paths[i], b.repo.Root)
 	}
 	if b.Commit, err = b.mergeBase(ctx, revision); err != nil {
 		return nil, err
@@ -64,7 +62,7 @@ func (b *Base) Had(path string) bool { return b.onBase[path] }
 
 // Changed reports whether a file was added, edited or removed. So is all in a submodule or behind a link that was.
 func (b *Base) Changed(path string) bool {
-	for ; Holds(b.top, path) && path != b.top; path = filepath.Dir(path) {
+	for ; gitrepo.Holds(b.repo.Root, path) && path != b.repo.Root; path = filepath.Dir(path) {
 		if b.modified[path] {
 			return true
 		}
@@ -74,13 +72,7 @@ func (b *Base) Changed(path string) bool {
 
 // Covers reports whether a path is under one of the roots.
 func (b *Base) Covers(path string) bool {
-	return slices.ContainsFunc(b.Roots, func(root string) bool { return Holds(root, path) })
-}
-
-// Holds reports whether path is root, or lies under it.
-func Holds(root, path string) bool {
-	relative, err := filepath.Rel(root, path)
-	return err == nil && filepath.IsLocal(relative)
+	return slices.ContainsFunc(b.Roots, func(root string) bool { return gitrepo.Holds(root, path) })
 }
 
 func (b *Base) mergeBase(ctx context.Context, revision string) (string, error) {
@@ -93,13 +85,13 @@ func (b *Base) mergeBase(ctx context.Context, revision string) (string, error) {
 	commit, err := commitOf(revision)
 	if err != nil {
 		if _, err := commitOf("origin/" + revision); err == nil {
-			return "", fmt.Errorf("git knows no revision %q in %s; did you mean origin/%s?", name, b.top, name)
+			return "", fmt.Errorf("git knows no revision %q in %s; did you mean origin/%s?", name, b.repo.Root, name)
 		}
 		branch, advice := strings.TrimPrefix(name, "origin/"), ""
 		if shallow == "true" {
 			advice = ". This clone is also shallow, so " + deepen
 		}
-		return "", fmt.Errorf("git knows no revision %q in %s; for a remote's branch, run git fetch origin %s:refs/remotes/origin/%[3]s and name origin/%[3]s%s", name, b.top, branch, advice)
+		return "", fmt.Errorf("git knows no revision %q in %s; for a remote's branch, run git fetch origin %s:refs/remotes/origin/%[3]s and name origin/%[3]s%s", name, b.repo.Root, branch, advice)
 	}
 	commit, err = b.git(ctx, "merge-base", commit, "HEAD")
 	switch {
@@ -116,7 +108,7 @@ func (b *Base) listFiles(ctx context.Context) (err error) {
 		out, failure := b.git(ctx, arguments...)
 		err = cmp.Or(err, failure)
 		for name := range strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }) {
-			paths = append(paths, filepath.Join(b.top, name))
+			paths = append(paths, filepath.Join(b.repo.Root, name))
 		}
 		return paths
 	}
@@ -172,11 +164,9 @@ func existingFolder(path string) string {
 }
 
 func (b *Base) git(ctx context.Context, arguments ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", arguments...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Stderr = b.top, &stderr
-	// With the GIT_DIR that a hook is given, git would take any folder for the top.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_DIR=") || strings.HasPrefix(v, "GIT_WORK_TREE=") })
+	cmd := b.repo.Command(ctx, arguments...)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
 		err = errors.New(said)

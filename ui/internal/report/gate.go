@@ -202,7 +202,7 @@ func gateText(g tuning.Gate, outcome Outcome, style Style) string {
 	if table != "" {
 		out.WriteString(table + "\n")
 	}
-	return out.String() + style.paragraph(strong, "", GateSummary(g, outcome))
+	return out.String() + style.line(strong, GateSummary(g, outcome))
 }
 
 func gateMarkdown(g tuning.Gate, outcome Outcome) string {
