@@ -33,6 +33,10 @@ func (k *builtKernel) inPython() bool {
 	return k != nil && k.artifact != nil && k.artifact.Language == kernelfile.Python
 }
 
+func (k *builtKernel) inGuest() bool {
+	return k != nil && k.artifact != nil && k.artifact.Language.InGuest()
+}
+
 func (k *builtKernel) close() {
 	if k != nil && k.artifact != nil {
 		_ = k.artifact.Close() // what cannot be removed lies in the system's temporary folder

@@ -11,8 +11,8 @@ import (
 const (
 	// smallChange is a ratio that one worker's placement often causes alone, and largeChange one that it cannot.
 	smallChange, largeChange = 1.03, 1.5
-	// smallChangeInPython is larger, as a Python side has a process, a heap and threads of its own.
-	smallChangeInPython = 1.25
+	// smallChangeInGuest is larger, as a Python or Go side has a process, a heap and threads of its own.
+	smallChangeInGuest = 1.25
 	// mostPasses ends a race whose workers all disagree.
 	mostPasses = 4
 	// secondPassShare is the inverse of the share of the minimum time that is left for a second pass.
@@ -36,8 +36,8 @@ func sizeOf(j paired.Judgement) float64 { return max(j.Ratio, 1/j.Ratio) }
 // isSmallChange reports whether the pass found a change that its worker's placement may have caused.
 func (r *race) isSmallChange(p *pass) bool {
 	j, limit := p.judgement, smallChange
-	if !p.onDevice && (r.old.inPython() || r.new.inPython()) {
-		limit = smallChangeInPython
+	if !p.onDevice && (r.old.inGuest() || r.new.inGuest()) {
+		limit = smallChangeInGuest
 	}
 	return (j.Median == paired.Faster || j.Median == paired.Slower) && sizeOf(j) < limit
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/guest"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/customop"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
@@ -50,9 +51,12 @@ type Artifact struct {
 	// Python is a Python file's kernel, and PythonReference any file's reference in Python.
 	Python          *PythonCode `json:"python,omitempty"`
 	PythonReference *PythonCode `json:"python_reference,omitempty"`
+	// Go is a Go file's kernel, and GoReference its reference if that is in Go too.
+	Go          *guest.GoProgram `json:"go,omitempty"`
+	GoReference *guest.GoProgram `json:"go_reference,omitempty"`
 	// Problem, if set, defines the op.
 	Problem *problem.Problem `json:"problem,omitempty"`
-	// prepareReference is PythonReference's, once the artifact is open.
+	// prepareReference is that of a reference in a guest, once the artifact is open.
 	prepareReference customop.Prepare
 	// job made Library of built. Both stay in the process that ran it.
 	job   *toolchain.Job
@@ -135,9 +139,9 @@ func (a *Artifact) fit(op *tensor.Op, shape tensor.Shape) tensor.Shape {
 }
 
 func (a *Artifact) op() (*tensor.Op, error) {
-	inPython := func(p *tensor.Problem) (tensor.Kernel, error) { return a.prepareReference(p) }
+	inGuest := func(p *tensor.Problem) (tensor.Kernel, error) { return a.prepareReference(p) }
 	if a.Problem != nil {
-		return a.Problem.Op(inPython), nil
+		return a.Problem.Op(inGuest), nil
 	}
 	if !a.Spec.Custom() {
 		return a.Spec.BuiltinOp()
@@ -152,8 +156,8 @@ func (a *Artifact) op() (*tensor.Op, error) {
 			return a.prepareNative(library, p)
 		})
 	}
-	if err == nil && a.PythonReference != nil {
-		customop.SetReference(op, inPython)
+	if err == nil && (a.PythonReference != nil || a.GoReference != nil) {
+		customop.SetReference(op, inGuest)
 	}
 	return op, err
 }

@@ -22,6 +22,7 @@ const (
 	OpenCL Language = "opencl"
 	CUDA   Language = "cuda"
 	Python Language = "python"
+	Go     Language = "go"
 )
 
 // driver does all that depends on a file's language.
@@ -64,6 +65,9 @@ func (l Language) row() languageRow {
 
 // API returns the family of back ends that the language runs on, or "" for the CPU.
 func (l Language) API() string { return l.row().api }
+
+// InGuest reports whether the language's kernels run in a process of their own, and not in the worker.
+func (l Language) InGuest() bool { return l == Python || l == Go }
 
 // Comment is what starts a comment.
 func (l Language) Comment() string {
