@@ -18,6 +18,8 @@ type Arg struct {
 	kind argKind
 	// bits is a buffer's index, a whole number, or a float64's bits.
 	bits uint64
+	// offset is the bytes of a buffer to skip.
+	offset int64
 }
 
 type argKind uint8
@@ -35,10 +37,17 @@ const (
 )
 
 // Operand passes the device's copy of one of the problem's tensors.
-func Operand(index int) Arg { return Arg{operandArg, uint64(index)} }
+func Operand(index int) Arg { return Arg{kind: operandArg, bits: uint64(index)} }
 
 // ScratchBuffer passes one of the scratch buffers.
-func ScratchBuffer(index int) Arg { return Arg{scratchArg, uint64(index)} }
+func ScratchBuffer(index int) Arg { return Arg{kind: scratchArg, bits: uint64(index)} }
+
+// Offset passes a buffer from so many bytes on, at most its size. OpenCL takes only multiples of
+// the device's alignment, and [Program.Prepare] wraps [tensor.ErrUnsupported] for any other.
+func (a Arg) Offset(bytes int64) Arg {
+	a.offset += bytes
+	return a
+}
 
 // Shared passes the launch's dynamic shared memory to an OpenCL __local parameter.
 func Shared() Arg { return Arg{kind: sharedArg} }
@@ -48,16 +57,16 @@ func Shared() Arg { return Arg{kind: sharedArg} }
 func Seed() Arg { return Arg{kind: seedArg} }
 
 // Int passes an int.
-func Int(v int32) Arg { return Arg{intArg, uint64(v)} }
+func Int(v int32) Arg { return Arg{kind: intArg, bits: uint64(v)} }
 
 // Long passes a 64-bit integer.
-func Long(v int64) Arg { return Arg{longArg, uint64(v)} }
+func Long(v int64) Arg { return Arg{kind: longArg, bits: uint64(v)} }
 
 // Float passes a float.
-func Float(v float32) Arg { return Arg{floatArg, math.Float64bits(float64(v))} }
+func Float(v float32) Arg { return Arg{kind: floatArg, bits: math.Float64bits(float64(v))} }
 
 // Double passes a double.
-func Double(v float64) Arg { return Arg{doubleArg, math.Float64bits(v)} }
+func Double(v float64) Arg { return Arg{kind: doubleArg, bits: math.Float64bits(v)} }
 
 func plannedArg(arg any) Arg {
 	switch v := arg.(type) {
@@ -70,14 +79,14 @@ func plannedArg(arg any) Arg {
 	case int32:
 		return Int(v)
 	case uint32:
-		return Arg{intArg, uint64(v)}
+		return Arg{kind: intArg, bits: uint64(v)}
 	}
 	return Long(arg.(int64))
 }
 
 func (a Arg) isSeed() bool { return a.kind == seedArg || a.kind == wideSeedArg }
 
-func (a Arg) seeded(seed uint64) Arg { return Arg{a.kind, seed} }
+func (a Arg) seeded(seed uint64) Arg { return Arg{kind: a.kind, bits: seed} }
 
 // natural returns the type of parameter that takes the argument as it is.
 func (a Arg) natural() driver.Param {
@@ -160,7 +169,11 @@ func (k *kernel) value(a Arg, param driver.Param) (driver.Value, error) {
 		if a.bits >= uint64(len(buffers)) {
 			return driver.Value{}, errors.New("there is no such buffer")
 		}
-		return driver.Value{Bits: uint64(buffers[a.bits].Handle()), Size: 8}, nil
+		buf := buffers[a.bits]
+		if a.offset < 0 || a.offset > buf.bytes {
+			return driver.Value{}, fmt.Errorf("the offset of %d bytes is outside a buffer of %d", a.offset, buf.bytes)
+		}
+		return buf.Argument(a.offset)
 	}
 	if whole := int64(a.bits); a.kind == longArg && param.Class == driver.Integer && param.Size < 8 && (whole >= 1<<(8*param.Size) || whole < -1<<(8*param.Size-1)) {
 		return driver.Value{}, fmt.Errorf("%d does not fit a parameter of %d bits", whole, 8*param.Size)

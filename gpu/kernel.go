@@ -16,7 +16,7 @@ type kernel struct {
 	problem           *tensor.Problem
 	operands, scratch []*buffer
 	scratchNames      []string
-	launches          []driver.Launch
+	launches, setups  []driver.Launch
 	// steps has the step of each launch.
 	steps    []step
 	seeds    []seedSlot
@@ -106,7 +106,11 @@ func (k *kernel) bind(s step) error {
 	if err != nil {
 		return err
 	}
-	k.launches, k.steps = append(k.launches, launch), append(k.steps, s)
+	if s.Setup {
+		k.setups = append(k.setups, launch)
+	} else {
+		k.launches, k.steps = append(k.launches, launch), append(k.steps, s)
+	}
 	for i, arg := range args {
 		if arg.isSeed() {
 			k.seeds = append(k.seeds, seedSlot{launch, i, arg, params[i]})
@@ -136,8 +140,10 @@ func (l Launch) geometry() (driver.Geometry, error) {
 	return g, nil
 }
 
-func (k *kernel) enqueue() error {
-	for _, launch := range k.launches {
+func (k *kernel) enqueue() error { return enqueue(k.launches) }
+
+func enqueue(launches []driver.Launch) error {
+	for _, launch := range launches {
 		if err := launch.Enqueue(); err != nil {
 			return err
 		}
@@ -205,12 +211,12 @@ func (k *kernel) CheckBounds() error {
 
 func (k *kernel) Close() error {
 	var errs []error
-	for _, launch := range k.launches {
+	for _, launch := range slices.Concat(k.launches, k.setups) {
 		errs = append(errs, launch.Close())
 	}
 	for _, buf := range slices.Concat(k.operands, k.scratch) {
 		errs = append(errs, k.backend.release(buf))
 	}
-	k.launches, k.steps, k.seeds, k.operands, k.scratch = nil, nil, nil, nil, nil
+	k.launches, k.setups, k.steps, k.seeds, k.operands, k.scratch = nil, nil, nil, nil, nil, nil
 	return driver.First(errs...)
 }

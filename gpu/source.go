@@ -72,6 +72,8 @@ type Launch struct {
 	// parameter, which Args may leave out.
 	SharedBytes int
 	Args        []Arg
+	// Setup leaves the launch out of a call. It is for a kernel file's setup, which the checker runs apart.
+	Setup bool
 }
 
 // SignatureError is a launch whose arguments do not fit its kernel's parameters.

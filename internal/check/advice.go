@@ -56,6 +56,12 @@ func (h *Harness) advise(k tensor.Kernel, rules Rules, err error) error {
 	if !ok {
 		return err
 	}
+	if wrong.inValues && wrong.near == nil && !wrong.onOtherInputs {
+		if advice := h.columnMajorAdvice(k, rules); advice != "" {
+			wrong.Pattern = advice
+			return err
+		}
+	}
 	cleared := rules
 	cleared.Clear = true
 	passesCleared := func() bool { return h.passesOnce(k, cleared) }

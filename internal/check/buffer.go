@@ -61,10 +61,10 @@ func (b *buffer) blank(zero bool) {
 }
 
 // poison marks a part of the buffer as unwritten.
-func (b *buffer) poison(part []byte) { repeat(part, copy(part, poison[b.operand.DType.Size()])) }
+func (b *buffer) poison(part []byte) { Repeat(part, copy(part, poison[b.operand.DType.Size()])) }
 
-// repeat fills data with copies of its first bytes.
-func repeat(data []byte, first int) {
+// Repeat fills data with copies of its first bytes.
+func Repeat(data []byte, first int) {
 	for filled := first; 0 < filled && filled < len(data); {
 		filled += copy(data[filled:], data[:filled])
 	}
@@ -194,7 +194,7 @@ func repeating(values []float32) func(*tensor.Tensor) {
 		for i, v := range first {
 			t.Write(i, []float64{float64(v)})
 		}
-		repeat(t.Bytes(), len(first)*t.DType().Size())
+		Repeat(t.Bytes(), len(first)*t.DType().Size())
 	}
 }
 

@@ -20,10 +20,14 @@ import (
 type Rules struct {
 	// Clear zeroes the outputs before each call: the kernel adds into them.
 	Clear bool `json:"clear,omitempty"`
+	// Refill says that the kernel is a [Refiller] with something to set before each call.
+	Refill bool `json:"refill,omitempty"`
 	// Tolerance, if set, is a relative error allowed beyond rounding.
 	Tolerance float64 `json:"tolerance,omitempty"`
 	// AnyStream judges a random op by range and distribution, not by its bits.
 	AnyStream bool `json:"any_stream,omitempty"`
+	// ColumnMajor, if set, is the directives to offer a kernel that proves right for column-major data.
+	ColumnMajor string `json:"column_major,omitempty"`
 	// OwnInputs says that the kernel draws its inputs from the seed, so that nothing can be planted in them.
 	OwnInputs bool `json:"own_inputs,omitempty"`
 }
@@ -60,7 +64,10 @@ func IsWrong(err error) bool {
 // Check judges the kernel on the harness's inputs, and then on others that show
 // what those hide. It leaves the harness's inputs in place, on the device too.
 func (h *Harness) Check(k tensor.Kernel, rules Rules) error {
-	return h.advise(k, rules, h.check(k, rules))
+	if err := h.advise(k, rules, h.check(k, rules)); err != nil {
+		return err
+	}
+	return h.refreshAsCall(k)
 }
 
 func (h *Harness) check(k tensor.Kernel, rules Rules) error {
@@ -140,6 +147,9 @@ func (h *Harness) Replay(k tensor.Kernel, rules Rules) error {
 // Prime makes one unjudged call. Some drivers finish compiling at the first launch.
 func (h *Harness) Prime(k tensor.Kernel) error {
 	h.fillInputs(asTimed)
+	if err := h.refreshAsCall(k); err != nil {
+		return err
+	}
 	if err := upload(k, tensor.In); err != nil {
 		return err
 	}
@@ -154,6 +164,9 @@ func (h *Harness) call(k tensor.Kernel) ([]block, error) {
 	h.calling(true)
 	defer h.calling(false)
 	defer k.Rest()
+	if err := refill(k); err != nil {
+		return nil, err
+	}
 	if err := k.Run(1); err != nil {
 		return nil, err
 	}
@@ -170,10 +183,10 @@ func (h *Harness) NeedsReset(rules Rules) bool {
 			return true
 		}
 	}
-	return rules.Clear
+	return rules.Clear || rules.Refill
 }
 
-// Reset restores in-place operands and, under Clear, zeroes the outputs.
+// Reset restores in-place operands and scratch that has a value and, under Clear, zeroes the outputs.
 func (h *Harness) Reset(k tensor.Kernel, rules Rules) error {
 	for _, b := range h.buffers {
 		b.restore()
@@ -181,11 +194,17 @@ func (h *Harness) Reset(k tensor.Kernel, rules Rules) error {
 			b.blank(true)
 		}
 	}
+	if err := refill(k); err != nil || !h.NeedsReset(Rules{Clear: rules.Clear}) {
+		return err
+	}
 	return upload(k, tensor.Out)
 }
 
 // attempt makes one call on poisoned outputs, and judges all that it did.
 func (h *Harness) attempt(k tensor.Kernel, s standard) error {
+	if err := h.refreshAsCall(k); err != nil {
+		return err
+	}
 	for _, b := range h.buffers {
 		b.restore()
 		if b.operand.Role == tensor.Out {

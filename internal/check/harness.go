@@ -35,6 +35,8 @@ type Harness struct {
 	accuracy  *Accuracy
 	verified  map[tensor.Kernel]verified
 	calling   func(bool)
+	// kernelIDs tells apart the setups of kernels on the same inputs.
+	kernelIDs map[tensor.Kernel]uint64
 }
 
 // Pool allocates harnesses, which share the generated inputs that they have in
@@ -52,7 +54,7 @@ func (p *Pool) Usage() (allocated, reserved, peak int64) { return p.allocated, p
 // NewHarness allocates the buffers of a case. [Harness.Check] fills them.
 func (p *Pool) NewHarness(c tensor.Case, setup Setup) (*Harness, error) {
 	h := &Harness{Problem: &tensor.Problem{Case: c, Seed: setup.Seed}, pool: p, firstSeed: setup.Seed, calling: setup.Calling, given: len(setup.Inputs) > 0}
-	h.verified = map[tensor.Kernel]verified{}
+	h.verified, h.kernelIDs = map[tensor.Kernel]verified{}, map[tensor.Kernel]uint64{}
 	if h.calling == nil {
 		h.calling = func(bool) {}
 	}

@@ -106,6 +106,9 @@ func (w *Watcher) Audit(callTime time.Duration) error {
 	// The ends get as many looks as the middle.
 	start := min(max(rand.IntN(len(w.blocks)+count-1)-count+1, 0), len(w.blocks)-count)
 	part := w.blocks[start : start+count]
+	if err := w.h.Refresh(w.kernel); err != nil {
+		return err
+	}
 	if w.h.NeedsReset(w.rules) {
 		if err := w.h.Reset(w.kernel, w.rules); err != nil {
 			return err

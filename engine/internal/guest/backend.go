@@ -30,10 +30,11 @@ type Backend struct {
 	options Options
 	process *process
 	// loaded is the answer to the request that imports the file, once it has come.
-	loaded  *reply
-	loadErr error
-	kernels int
-	memory  Memory
+	loaded    *reply
+	loadErr   error
+	kernels   int
+	memory    Memory
+	lastSetup uint64
 }
 
 // Memory is what a GPU's allocator holds, in bytes.
@@ -167,6 +168,6 @@ func (c Call) describe(buffers []request) request {
 	}
 	return request{
 		"lines": c.Lines, "setup": c.Setup, "place": c.Place, "problem": c.Problem, "reference": c.Reference,
-		"sizes": sizes, "size_list": inOrder, "buffers": buffers, "scratch": describe(c.Scratch),
+		"sizes": sizes, "size_list": inOrder, "buffers": buffers, "scratch": c.describeScratch(), "setup_lines": append([]string{}, c.SetupLines...),
 	}
 }

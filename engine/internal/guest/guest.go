@@ -69,6 +69,10 @@ type Call struct {
 	Passed  []bool
 	Sizes   []tensor.Size
 	Scratch []tensor.Operand
+	// Fills is empty, or has for each scratch buffer the element that it is set to before a call, if any.
+	Fills [][]byte
+	// SetupLines are those of setup directives. A Go program has them built in, and needs only to know of them.
+	SetupLines []string
 	// Reference lets the outputs be of any type.
 	Reference bool
 	// Problem, if set, takes the place of the lines.

@@ -18,7 +18,8 @@ type Kernel struct {
 	buffers []*buffer
 	notes   []string
 	// unrehearsed is never set for a reference, which is trusted, or for Go, which is compiled.
-	unrehearsed bool
+	unrehearsed        bool
+	hasSetup, hasFills bool
 	// seed and versions, by operand, identify the inputs that the guest has.
 	seed     uint64
 	versions []int
@@ -50,6 +51,7 @@ func (b *Backend) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 	call, _ := b.options.Call(p.Case) // Supports has made it once
 	b.kernels++
 	k := &Kernel{backend: b, id: b.kernels, problem: p, passed: call.Passed, unrehearsed: !call.Reference && b.inGo == nil, seed: p.Seed, versions: make([]int, len(p.Operands))}
+	k.hasSetup, k.hasFills = len(call.SetupLines) > 0, call.hasFills()
 	described := describe(p.Operands)
 	for i, operand := range p.Operands {
 		shared, err := acquire(p.Tensors[i], operand, i)
@@ -111,6 +113,9 @@ func (k *Kernel) rehearse() error {
 		return err
 	}
 	k.clocks.offStream = answer.OffStream
+	if err := k.Refill(); err != nil {
+		return err
+	}
 	return k.uploadUntimed(tensor.InOut)
 }
 

@@ -39,7 +39,13 @@ type Options struct {
 //
 // A device's compiler runs only in a worker, so its errors come from [Artifact.Open].
 func (f *File) Build(ctx context.Context, options Options) (*Artifact, error) {
-	return f.Language.row().driver.build(ctx, f, options)
+	a, err := f.Language.row().driver.build(ctx, f, options)
+	if err != nil {
+		return nil, err
+	}
+	a.addUntimed()
+	a.Rules.ColumnMajor = f.columnMajorLines(a.Spec)
+	return a, nil
 }
 
 func (*cFamily) build(ctx context.Context, f *File, options Options) (*Artifact, error) {
@@ -121,7 +127,7 @@ func (v *variant) plan(a *Artifact, override []tensor.Shape) (launches string, e
 			continue
 		}
 		if err == nil {
-			_, err = a.scope(c).Operands(v.spec.Scratch)
+			_, _, err = a.scratch(c)
 		}
 		if err == nil && v.onDevice() {
 			planned, failure := a.launches(c)

@@ -20,6 +20,7 @@ type device struct {
 	program   *gpu.Program
 	library   *native.Library
 	resources Resources
+	lastSetup uint64
 }
 
 func (a *Artifact) openOn(backend *gpu.Backend, library *native.Library) (tensor.Backend, error) {
@@ -38,7 +39,9 @@ func (a *Artifact) openOn(backend *gpu.Backend, library *native.Library) (tensor
 	if err := a.checkEntries(d.program.Entries); err != nil {
 		return nil, errors.Join(newError(Signature, err.Error(), a.Dependencies), d.program.Close())
 	}
-	for _, entry := range d.program.Entries {
+	for _, call := range a.Spec.Timed() {
+		parts, _ := cdirective.SplitCall(call.Text)
+		entry := d.program.Entries[slices.Index(a.Source.Entries, a.Values.substitute(parts.Callee, nil))]
 		d.resources.include(Resources{Registers: entry.Registers, SpillBytes: entry.SpillBytes, ArrayBytes: entry.ArrayBytes, SharedBytes: entry.SharedBytes})
 	}
 	return d, nil
@@ -108,7 +111,7 @@ func (d *device) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 	if err := a.Supports(p.Case); err != nil {
 		return nil, err
 	}
-	operands, err := a.scope(p.Case).Operands(a.Spec.Scratch)
+	operands, fills, err := a.scratch(p.Case)
 	if err != nil {
 		return nil, err
 	}
@@ -117,9 +120,13 @@ func (d *device) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 		// A device fills memory by words.
 		scratch = append(scratch, gpu.Scratch{Name: o.Name, Bytes: (o.Bytes() + 3) / 4 * 4})
 	}
-	k := &deviceKernel{resources: d.resources}
+	k := &deviceKernel{resources: d.resources, fills: fills}
+	if a.Spec.Setups() != nil {
+		k.lastSetup = &d.lastSetup
+	}
 	if d.library != nil {
 		k.call = d.library.Bind(p)
+		k.lastSetup = k.call.LastSetup()
 		k.PartialDevice, err = inParts(d.backend.PrepareHost(p, scratch, k.call.On))
 		if err != nil {
 			return nil, errors.Join(err, k.call.Close())
@@ -156,6 +163,8 @@ type deviceKernel struct {
 	check.PartialDevice
 	call      *native.Call
 	resources Resources
+	fills     [][]byte
+	lastSetup *uint64
 }
 
 func (k *deviceKernel) Close() error {

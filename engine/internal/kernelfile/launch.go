@@ -20,7 +20,7 @@ func (a *Artifact) launches(c tensor.Case) ([]gpu.Launch, error) {
 	for i, call := range a.Spec.Calls {
 		parts, _ := cdirective.SplitCall(call.Text)
 		l := &launches[i]
-		l.Entry = a.Values.substitute(parts.Callee, nil)
+		l.Entry, l.Setup = a.Values.substitute(parts.Callee, nil), call.Setup
 		var err error
 		l.Grid, err = scope.Counts(call.Grid...)
 		if err != nil {
@@ -38,7 +38,7 @@ func (a *Artifact) launches(c tensor.Case) ([]gpu.Launch, error) {
 			l.SharedBytes = shared[0]
 		}
 		for _, tokens := range parts.Arguments {
-			argument, err := a.argument(scope, len(c.Operands), withoutCast(tokens), call.Number)
+			argument, err := a.argument(scope, c, withoutCast(tokens), call.Number)
 			if err != nil {
 				return nil, err
 			}
@@ -48,7 +48,7 @@ func (a *Artifact) launches(c tensor.Case) ([]gpu.Launch, error) {
 	return launches, nil
 }
 
-func (a *Artifact) argument(scope *directive.Scope, operands int, tokens []lex.Token, line int) (gpu.Arg, error) {
+func (a *Artifact) argument(scope *directive.Scope, c tensor.Case, tokens []lex.Token, line int) (gpu.Arg, error) {
 	var buffers []string
 	for _, b := range a.Spec.AllBuffers() {
 		buffers = append(buffers, b.Name)
@@ -56,17 +56,20 @@ func (a *Artifact) argument(scope *directive.Scope, operands int, tokens []lex.T
 	// Sizes are among the names so that a size N is not taken for a buffer n.
 	names := slices.Concat(buffers, a.Spec.Arguments().Sizes, []string{directive.Seed, "shared"})
 	word := lex.Join(tokens)
+	if name, elements, ok := cutOffset(tokens); ok {
+		if i := a.Spec.Resolve(name, names); 0 <= i && i < len(buffers) {
+			return a.offsetArgument(scope, c, i, directive.Line{Text: elements, Number: line}, word)
+		}
+	}
 	switch i := a.Spec.Resolve(word, names); {
 	case i == len(names)-1:
 		return gpu.Shared(), nil
 	case i == len(names)-2:
 		return gpu.Seed(), nil
-	case 0 <= i && i < operands:
-		return gpu.Operand(i), nil
 	case 0 <= i && i < len(buffers):
-		return gpu.ScratchBuffer(i - operands), nil
+		return bufferArgument(c, i), nil
 	case i < 0 && lex.Has(tokens, buffers...):
-		return gpu.Arg{}, a.Spec.Errorf(line, "in %q: a GPU kernel takes a buffer whole; pass its offset as another argument", word)
+		return gpu.Arg{}, a.Spec.Errorf(line, "in %q: expected a buffer, or one with an offset in its own elements, as in x + n/2, &x[k] or (float4 *)(x + k)", word)
 	}
 	value, err := scope.Value(directive.Line{Text: word, Number: line})
 	switch {
@@ -88,15 +91,28 @@ var conversion = regexp.MustCompile(`^(__float2(half|bfloat16)(_rn)?|(__)?half|(
 func withoutCast(tokens []lex.Token) []lex.Token {
 	last := len(tokens) - 1
 	if last > 4 && strings.HasSuffix(tokens[0].Text, "_cast") && tokens[1].Text == "<" {
-		if end := lex.Closing(tokens, 1); end+2 < last {
+		if end := lex.Closing(tokens, 1); end+2 < last && tokens[end+1].Text == "(" && lex.Closing(tokens, end+1) == last {
 			return tokens[end+2 : last]
 		}
 	}
 	if last > 2 && conversion.MatchString(tokens[0].Text) && tokens[1].Text == "(" && lex.Closing(tokens, 1) == last {
 		return tokens[2:last]
 	}
-	if tokens[0].Text == "(" && lex.Closing(tokens, 0) == last-1 && tokens[last].Kind != lex.Punctuation {
+	if tokens[0].Text != "(" {
+		return tokens
+	}
+	end := lex.Closing(tokens, 0)
+	if end == last-1 && tokens[last].Kind != lex.Punctuation {
 		return tokens[last:]
+	}
+	// The cast of a pointer, when all that follows is one operand.
+	if end > 1 && end+2 < last && tokens[end-1].Text == "*" {
+		if tokens[end+1].Text == "&" {
+			return tokens[end+1:]
+		}
+		if tokens[end+1].Text == "(" && lex.Closing(tokens, end+1) == last {
+			return tokens[end+2 : last]
+		}
 	}
 	return tokens
 }

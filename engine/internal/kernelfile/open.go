@@ -88,11 +88,11 @@ func (b *cpuBackend) Prepare(problem *tensor.Problem) (tensor.Kernel, error) {
 func (b *cpuBackend) Close() error { return nil }
 
 func (a *Artifact) prepareNative(library *native.Library, p *tensor.Problem) (tensor.Kernel, error) {
-	scratch, err := a.scope(p.Case).Operands(a.Spec.Scratch)
+	scratch, fills, err := a.scratch(p.Case)
 	if err != nil {
 		return nil, err
 	}
-	call, err := library.Prepare(p, scratch)
+	call, err := library.Prepare(p, scratch, fills...)
 	if err != nil {
 		return nil, err
 	}

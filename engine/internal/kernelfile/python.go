@@ -58,6 +58,8 @@ func (pythonDriver) read(ctx context.Context, f, fallback *File) (err error) {
 		return err
 	case f.spec.Op == "" && f.kernelName() != "" && !f.spec.InSection():
 		return fmt.Errorf("%s %w %s: the problem that it solves says what is called", f.fileName(), directive.ErrNoKernel, f.kernelName())
+	case f.spec.Op == "" && f.spec.Setups() != nil:
+		return f.spec.Errorf(f.spec.Setups()[0].Number, "the problem that this file solves says what is called; remove this line")
 	case f.spec.Op == "":
 		return f.readProblem(ctx, convention)
 	}

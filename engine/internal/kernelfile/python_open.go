@@ -54,7 +54,11 @@ func (code *PythonCode) call(a *Artifact, c tensor.Case) (call guest.Call, err e
 	}
 	call = guest.Call{Place: fmt.Sprintf("%s:%d", code.File, code.Calls[0].Number), Reference: code.Reference}
 	for _, line := range code.Calls {
-		call.Lines = append(call.Lines, line.Text)
+		if line.Setup {
+			call.SetupLines = append(call.SetupLines, line.Text)
+		} else {
+			call.Lines = append(call.Lines, line.Text)
+		}
 	}
 	arguments, used := a.Spec.Arguments(), pysource.FreeNames(code.Calls)
 	for i, operand := range arguments.Operands[:len(c.Operands)] {
@@ -64,7 +68,7 @@ func (code *PythonCode) call(a *Artifact, c tensor.Case) (call guest.Call, err e
 	for i, size := range c.Sizes {
 		call.Sizes = append(call.Sizes, tensor.Size{Name: arguments.Sizes[i], Value: size.Value})
 	}
-	call.Scratch, err = a.scope(c).Operands(a.Spec.Scratch)
+	call.Scratch, call.Fills, err = a.scratch(c)
 	return call, err
 }
 

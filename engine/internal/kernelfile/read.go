@@ -136,6 +136,10 @@ func (f *File) borrow(ctx context.Context, fallback *File) error {
 			spec.Tunables = append(spec.Tunables, directive.Tunable{Name: t.Name, Values: t.Values[:1], Line: t.Line})
 		}
 	}
+	spec.Calls = slices.DeleteFunc(spec.Calls, func(call directive.Call) bool {
+		parts, _ := cdirective.SplitCall(call.Text)
+		return call.Setup && !f.mentions(parts.Name)
+	})
 	first, _ := cdirective.SplitCall(spec.Calls[0].Text)
 	if !f.mentions(first.Name) && f.mentions("run") {
 		spec.Calls = []directive.Call{spec.ImpliedCall("run", spec.Calls[0].Launch, spec.Calls[0].Number)}

@@ -32,6 +32,10 @@ func (f *File) referenceIn(plain *sources.File) *File {
 		return slices.Contains(looseFlags, flag) || f.Language.API() != "" && !forAnyCompiler
 	})
 	if plain == nil {
+		// It has globals of its own, and may need the same tables.
+		if f.Language.API() == "" {
+			spec.Calls = append(spec.Calls, f.spec.Setups()...)
+		}
 		return &r
 	}
 	r.Name, r.Path, r.Language, r.units, r.forced = plain.Name, plain.Path, languageOfFile(plain), []*sources.File{plain}, nil

@@ -62,10 +62,13 @@ func (f *File) variant(chosen Values) *variant {
 	spec := *f.spec
 	v := &variant{File: f, values: Values{}, spec: &spec, edits: map[*sources.File][]csource.Edit{}}
 	constants := f.constants()
+	for _, macro := range spec.Undefs {
+		v.undefine(macro.Text)
+	}
 	for _, t := range spec.Tunables {
 		value := cmp.Or(chosen[t.Name], t.Values[0])
 		v.values[t.Name], constants[t.Name] = value, value
-		spec.Flags = slices.DeleteFunc(slices.Clone(spec.Flags), func(flag string) bool { return strings.HasPrefix(flag+"=", "-D"+t.Name+"=") })
+		spec.Flags = withoutDefinition(spec.Flags, t.Name)
 		// A macro would break the declaration of a constant, or of a template's parameter.
 		asMacro := f.mentions(t.Name)
 		for _, file := range f.files() {
@@ -77,13 +80,32 @@ func (f *File) variant(chosen Values) *variant {
 		}
 	}
 	for _, t := range spec.TunedElsewhere {
-		if _, set := constants[t.Name]; !set && f.needsMacro(t.Name) {
+		if _, set := constants[t.Name]; !set && f.needsMacro(t.Name) && !f.undefines(t.Name) {
 			constants[t.Name] = t.Values[0]
 			v.macros += "#define " + t.Name + " " + t.Values[0] + "\n"
 		}
 	}
 	v.fillConstants(constants)
 	return v
+}
+
+func withoutDefinition(flags []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return strings.HasPrefix(flag+"=", "-D"+name+"=") })
+}
+
+// undefine removes a macro, whether the files, the flags or the compiler define it.
+func (v *variant) undefine(name string) {
+	v.spec.Flags = withoutDefinition(v.spec.Flags, name)
+	v.macros += "#undef " + name + "\n"
+	for _, file := range v.files() {
+		for _, line := range file.Lines("define", name) {
+			v.edits[file] = append(v.edits[file], csource.Replace(line, ""))
+		}
+	}
+}
+
+func (f *File) undefines(name string) bool {
+	return slices.ContainsFunc(f.spec.Undefs, func(macro directive.Line) bool { return macro.Text == name })
 }
 
 // needsMacro reports whether the code uses a name that it neither sets nor declares.
@@ -120,6 +142,7 @@ func (f *File) constants() map[string]string {
 			all[name] = cmp.Or(value, "1")
 		}
 	}
+	maps.DeleteFunc(all, func(name, _ string) bool { return f.undefines(name) })
 	return all
 }
 

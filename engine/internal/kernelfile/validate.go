@@ -27,6 +27,7 @@ func (f *File) validate() error {
 		}
 	}
 	f.warnOfUnusedTunables()
+	f.warnOfUnusedUndefs()
 	f.warnOfIdleOpenMP()
 	return nil
 }
@@ -132,6 +133,14 @@ func (f *File) warnOfUnusedTunables() {
 		})
 		if !inDirective && !f.mentions(t.Name) && len(t.Values) > 1 {
 			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())
+		}
+	}
+}
+
+func (f *File) warnOfUnusedUndefs() {
+	for _, macro := range f.spec.Undefs {
+		if !f.mentions(macro.Text) && len(withoutDefinition(f.spec.Flags, macro.Text)) == len(f.spec.Flags) && !strings.HasPrefix(macro.Text, "_") {
+			f.warnings = append(f.warnings, f.spec.Errorf(macro.Number, "%s is undefined here, but nothing defines or uses it", macro.Text).Error())
 		}
 	}
 }

@@ -43,7 +43,9 @@ struct TENSORTOP_ANY_POINTER {
 #else
 #define TENSORTOP_EXPORT TENSORTOP_LINKAGE __attribute__((visibility("default")))
 #endif
-TENSORTOP_EXPORT const char *%[1]s(void *const *, const int *, unsigned, int);
+`
+
+const entryHead = `TENSORTOP_EXPORT const char *%[1]s(void *const *, const int *, unsigned, int);
 TENSORTOP_EXPORT const char *%[1]s(void *const *tensortop_buffers, const int *tensortop_sizes, unsigned tensortop_seed, int tensortop_threads) {
 `
 
@@ -63,7 +65,17 @@ func (v *variant) wrapper() string {
 	if slices.ContainsFunc(v.spec.Buffers, func(b directive.Buffer) bool { return b.DType.Size() == 1 }) {
 		b.WriteString(signedBytes)
 	}
-	fmt.Fprintf(&b, wrapperHead, native.Entry)
+	b.WriteString(wrapperHead + v.entryPoint(native.Entry, false))
+	if v.spec.Setups() != nil {
+		b.WriteString(v.entryPoint(native.SetupEntry, true))
+	}
+	return b.String()
+}
+
+// entryPoint returns a function that makes the timed calls, or the setups.
+func (v *variant) entryPoint(name string, setup bool) string {
+	var b strings.Builder
+	fmt.Fprintf(&b, entryHead, name)
 	var names []string
 	declare := func(typeName, name, value string) {
 		if !slices.Contains(names, name) {
@@ -84,7 +96,9 @@ func (v *variant) wrapper() string {
 		fmt.Fprintf(&b, "(void)%s%s;\n", argumentPrefix, name)
 	}
 	for i, call := range v.spec.Calls {
-		b.WriteString(lineMark(1, callMark(i)) + v.statement(call, names) + "\n")
+		if call.Setup == setup {
+			b.WriteString(lineMark(1, callMark(i)) + v.statement(call, names) + "\n")
+		}
 	}
 	b.WriteString(lineMark(1, wrapperMark+")"))
 	return b.String() + v.Language.c().hostCheck + "return 0;\n}\n"

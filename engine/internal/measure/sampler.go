@@ -35,6 +35,8 @@ type Settings struct {
 type Hooks struct {
 	// Begin runs first of all, before every sample.
 	Begin func()
+	// Refresh runs next, and repeats a setup whose inputs have changed.
+	Refresh func() error
 	// Reset runs before every call, and so forces one call per sample.
 	Reset func() error
 	// Look judges the output after every sample, which took that long.
@@ -169,8 +171,11 @@ func (s *Sampler) prepare() error {
 	if s.hooks.Begin != nil {
 		s.hooks.Begin()
 	}
-	if s.hooks.Reset != nil {
-		if err := s.hooks.Reset(); err != nil {
+	for _, hook := range [...]func() error{s.hooks.Refresh, s.hooks.Reset} {
+		if hook == nil {
+			continue
+		}
+		if err := hook(); err != nil {
 			return err
 		}
 	}

@@ -43,6 +43,10 @@ func (d *device) Pin(host []byte) (unpin func()) {
 
 func (b *buffer) Handle() uintptr { return b.at(0) }
 
+func (b *buffer) Argument(offset int64) (driver.Value, error) {
+	return driver.Value{Bits: uint64(b.at(offset)), Size: 8}, nil
+}
+
 func (b *buffer) at(offset int64) uintptr { return b.base + uintptr(b.guard+offset) }
 
 // Write and Read go through the staging area when the data is small, or the

@@ -61,8 +61,10 @@ type Profiled interface {
 // Buffer is device memory. A negative offset reaches into the first guard.
 // Every method waits until it is done.
 type Buffer interface {
-	// Handle is what a kernel's pointer parameter takes.
+	// Handle is what a library's or a host function's pointer parameter takes.
 	Handle() uintptr
+	// Argument passes the buffer to a kernel, from an offset of at most its size on. It lasts as long as the buffer.
+	Argument(offset int64) (Value, error)
 	Write(offset int64, data []byte) error
 	Read(offset int64, data []byte) error
 	Fill(offset, bytes int64, word uint32) error

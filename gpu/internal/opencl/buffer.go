@@ -2,40 +2,70 @@ package opencl
 
 import (
 	"errors"
+	"fmt"
 	"runtime"
 	"unsafe"
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/internal/dynlib"
+	"github.com/tensortop/tensortop/tensor"
 )
 
 // buffer is an allocation, and the part between its guards that kernels see.
 type buffer struct {
 	*device
-	whole, inner uintptr
-	guard        int64
+	whole        uintptr
+	bytes, guard int64
+	// parts has a sub-buffer for each offset that has been passed, and always for 0.
+	parts map[int64]uintptr
 }
 
+// leastBytes stands in for none, as OpenCL has no empty buffers.
+const leastBytes = 4
+
 func (d *device) Alloc(bytes, guard int64) (driver.Buffer, error) {
-	// OpenCL has no empty buffers.
-	region := [2]uintptr{uintptr(guard), uintptr(max(bytes, 4))}
-	b := &buffer{device: d, guard: guard}
+	b := &buffer{device: d, bytes: bytes, guard: guard, parts: map[int64]uintptr{}}
 	var status int32
-	b.whole = d.createBuffer.Handle(d.context, clMemReadWrite, region[1]+2*region[0], 0, uintptr(unsafe.Pointer(&status)))
+	b.whole = d.createBuffer.Handle(d.context, clMemReadWrite, uintptr(max(bytes, leastBytes)+2*guard), 0, uintptr(unsafe.Pointer(&status)))
 	if status == clOutOfResources {
 		status = clMemObjectAllocationFailure
 	}
 	if err := failure(d.createBuffer, status); err != nil {
 		return nil, err
 	}
-	b.inner = d.createSubBuffer.Handle(b.whole, clMemReadWrite, clBufferCreateTypeRegion, uintptr(unsafe.Pointer(&region)), uintptr(unsafe.Pointer(&status)))
-	if err := failure(d.createSubBuffer, status); err != nil {
-		return nil, errors.Join(err, call(d.releaseMemObject, b.whole))
+	if err := b.addPart(0); err != nil {
+		return nil, errors.Join(err, b.Free())
 	}
 	return b, nil
 }
 
-func (b *buffer) Handle() uintptr { return b.inner }
+func (b *buffer) addPart(offset int64) error {
+	region := [2]uintptr{uintptr(b.guard + offset), uintptr(max(b.bytes-offset, leastBytes))}
+	var status int32
+	part := b.createSubBuffer.Handle(b.whole, clMemReadWrite, clBufferCreateTypeRegion, uintptr(unsafe.Pointer(&region)), uintptr(unsafe.Pointer(&status)))
+	if err := failure(b.createSubBuffer, status); err != nil {
+		return err
+	}
+	b.parts[offset] = part
+	return nil
+}
+
+func (b *buffer) Handle() uintptr { return b.parts[0] }
+
+// Argument makes a sub-buffer, since OpenCL has no pointers on the host.
+func (b *buffer) Argument(offset int64) (driver.Value, error) {
+	if b.parts[offset] == 0 {
+		bits := fixed[uint32](ask(b.getDeviceInfo, b.id), clDeviceMemBaseAddrAlign)
+		if alignment := int64(max(bits/8, 1)); offset%alignment != 0 {
+			return driver.Value{}, fmt.Errorf("%w: this OpenCL device takes offsets in multiples of %d bytes, not %d; pass the buffer whole, and its offset as another argument",
+				tensor.ErrUnsupported, alignment, offset)
+		}
+		if err := b.addPart(offset); err != nil {
+			return driver.Value{}, err
+		}
+	}
+	return driver.Value{Bits: uint64(b.parts[offset]), Size: 8}, nil
+}
 
 func (b *buffer) Write(offset int64, data []byte) error {
 	// A blocking write returns once the host's memory is free, not once it has arrived.
@@ -69,5 +99,9 @@ func (b *buffer) Fill(offset, bytes int64, word uint32) error {
 }
 
 func (b *buffer) Free() error {
-	return errors.Join(call(b.releaseMemObject, b.inner), call(b.releaseMemObject, b.whole))
+	var errs []error
+	for _, part := range b.parts {
+		errs = append(errs, call(b.releaseMemObject, part))
+	}
+	return errors.Join(append(errs, call(b.releaseMemObject, b.whole))...)
 }

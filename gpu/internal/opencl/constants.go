@@ -26,6 +26,7 @@ const (
 	clDeviceMaxComputeUnits    = 0x1002
 	clDeviceMaxWorkGroupSize   = 0x1004
 	clDeviceMaxMemAllocSize    = 0x1010
+	clDeviceMemBaseAddrAlign   = 0x1019
 	clDeviceGlobalMemCacheSize = 0x101E
 	clDeviceGlobalMemSize      = 0x101F
 	clDeviceLocalMemSize       = 0x1023

@@ -30,7 +30,8 @@ def arguments_of(arrays: Arrays, call: dict[str, Any], operands: dict[str, Any])
 def learn_outputs(program: Program, arrays: Arrays, call: dict[str, Any]) -> list[dict[str, Any]]:
     """Returns the type and shape of each array that a call gives."""
     inputs = {about["name"]: arrays.filled(TYPE_NAMES[about["dtype"]], about["shape"], about["value"]) for about in call["buffers"]}
-    results = map(arrays.adopt, several(program.compile(call, arguments_of(arrays, call, inputs))((), 0)))
+    arguments = program.after_setup(call, arguments_of(arrays, call, inputs), 0)
+    results = map(arrays.adopt, several(program.compile(call, arguments)((), 0)))
     return [{"dtype": arrays.type_name(result), "shape": list(result.shape)} for result in results]
 
 
@@ -39,6 +40,8 @@ class Kernel:
         self.arrays, self.is_reference, self.needs_dense = arrays, call["reference"], call["dense"]
         self.any_type: bool = self.is_reference
         self.buffers = [Buffer(arrays, about) for about in call["buffers"]]
+        self.program, self.call = program, call
+        self.arguments: dict[str, Any] = {}
         self.loop = self.compile(program, call)
         # results has the arrays that the latest call returned, by their buffers.
         self.results: dict[Buffer, Any] = {}
@@ -53,7 +56,19 @@ class Kernel:
         self.uncounted_ns = 0
 
     def compile(self, program: Program, call: dict[str, Any]) -> Callable[..., Any]:
-        return program.compile(call, arguments_of(self.arrays, call, {b.name: b.array for b in self.buffers if b.is_passed}))
+        self.arguments = arguments_of(self.arrays, call, {b.name: b.array for b in self.buffers if b.is_passed})
+        return program.compile(call, self.arguments)
+
+    def set_up(self, seed: int) -> None:
+        self.loop = self.program.compile(self.call, self.program.after_setup(self.call, self.arguments, seed))
+        self.arrays.wait()
+
+    def refill(self) -> None:
+        for about in self.call["scratch"]:
+            if "fill" in about:
+                value = float(about["fill"])
+                self.arguments[about["name"]][...] = int(value) if "int" in TYPE_NAMES[about["dtype"]] else value
+        self.arrays.wait()
 
     def forget_inputs(self) -> None:
         """Has the next upload restore all that calls may have changed."""

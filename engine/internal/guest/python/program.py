@@ -103,6 +103,23 @@ class Program:
         notes = [f"the file sets {name} after the libraries have read it; set it before tensortop starts" for name in self.set_too_late]
         return notes + triton_setup.chosen_configs()
 
+    def names_for(self, text: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        """Returns the file's globals, with the libraries that the text uses."""
+        names = dict(self.names, __builtins__=builtins)
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Name) and node.id in LIBRARY_NAMES and node.id not in names and node.id not in arguments:
+                names[node.id] = importlib.import_module(LIBRARY_NAMES[node.id])
+        return names
+
+    def after_setup(self, call: dict[str, Any], arguments: dict[str, Any], seed: int) -> dict[str, Any]:
+        """Runs the setup lines, and returns the arguments with all that those have assigned."""
+        text = "\n".join(call["setup_lines"])
+        code = compile(text, errors.CALL_MARK + call["place"], "exec", dont_inherit=True)
+        scope = self.names_for(text, arguments) | {"seed": seed} | arguments
+        exec(code, scope)
+        assigned = [node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+        return arguments | {name: scope[name] for name in assigned if name in scope}
+
     def compile(self, call: dict[str, Any], arguments: dict[str, Any]) -> Callable[..., Any]:
         """Returns a function that makes one call for each item of its argument and one more, and gives the last result."""
         place = errors.CALL_MARK + call["place"]
@@ -112,10 +129,7 @@ class Program:
         # As parameters, the arguments cost no lookup, and hide the file's own names.
         text = f"def loop({''.join(name + ', ' for name in arguments)}tensortop_repeats{'' if 'seed' in arguments else ', seed'}):\n"
         text += f" for tensortop_call in tensortop_repeats: {'; '.join(lines)}\n {'; '.join([*lines[:-1], last])}"
-        names = dict(self.names, __builtins__=builtins)
-        for node in ast.walk(ast.parse(text)):
-            if isinstance(node, ast.Name) and node.id in LIBRARY_NAMES and node.id not in names and node.id not in arguments:
-                names[node.id] = importlib.import_module(LIBRARY_NAMES[node.id])
+        names = self.names_for(text, arguments)
         exec(compile(text, place, "exec", dont_inherit=True), names)
         loop, values = names["loop"], tuple(arguments.values())
         return (lambda repeats, seed: loop(*values, repeats)) if "seed" in arguments else lambda repeats, seed: loop(*values, repeats, seed)

@@ -107,6 +107,15 @@ class Guest:
         with while_compiling(self.still_working):
             return k.run(calls, seed)
 
+    def set_up(self, kernel: int, seed: int) -> dict[str, Any]:
+        with while_compiling(self.still_working):
+            self.turn_to(kernel).set_up(seed)
+        return {}
+
+    def refill(self, kernel: int) -> dict[str, Any]:
+        self.kernels[kernel].refill()
+        return {}
+
     def time_on_device(self, kernel: int, calls: int, seed: int) -> dict[str, Any]:
         return self.turn_to(kernel).time_on_device(calls, seed)
 

@@ -121,6 +121,9 @@ func (srv *server) hooksFor(harness *check.Harness, kernel tensor.Kernel, rules 
 	if watcher := harness.Watch(kernel, rules, srv.now); watcher != nil {
 		hooks.Look, hooks.Audit = watcher.Look, watcher.Audit
 	}
+	if check.HasSetup(kernel) {
+		hooks.Refresh = func() error { return harness.Refresh(kernel) }
+	}
 	if harness.NeedsReset(rules) {
 		hooks.Reset = func() error { return harness.Reset(kernel, rules) }
 	}

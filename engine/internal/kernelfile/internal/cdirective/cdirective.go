@@ -22,6 +22,7 @@ var syntax = directive.Syntax{
 	LaunchType: "dim3",
 	CheckCall:  checkCall,
 	CheckFlag:  checkFlag,
+	Macros:     true,
 }
 
 // Parse reads the directives of a scanned file.

@@ -105,13 +105,15 @@ func (r *referenceRunner) outputs(yield func(*answer, *tensor.Tensor) bool) {
 func call(kernel tensor.Kernel) error {
 	defer kernel.Rest()
 	device, onDevice := kernel.(check.Copier)
-	if !onDevice {
-		return kernel.Run(1)
+	if onDevice {
+		if err := device.Upload(tensor.InOut); err != nil {
+			return err
+		}
 	}
-	if err := device.Upload(tensor.InOut); err != nil {
+	if err := check.RunUntimed(kernel); err != nil {
 		return err
 	}
-	if err := kernel.Run(1); err != nil {
+	if err := kernel.Run(1); err != nil || !onDevice {
 		return err
 	}
 	return device.Download(tensor.Out)

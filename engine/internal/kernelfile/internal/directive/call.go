@@ -74,5 +74,5 @@ func (s *Spec) Resolve(word string, names []string) int {
 
 // ImpliedCall is the call of a function that takes the op's arguments in order.
 func (s *Spec) ImpliedCall(function string, launch Launch, line int) Call {
-	return Call{Line{function + "(" + strings.Join(s.Arguments().Names(), ", ") + ")", line}, true, launch}
+	return Call{Line: Line{function + "(" + strings.Join(s.Arguments().Names(), ", ") + ")", line}, Implied: true, Launch: launch}
 }

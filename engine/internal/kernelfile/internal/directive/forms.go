@@ -203,6 +203,27 @@ func (p *parser) call(line Line) error {
 	return nil
 }
 
+func (p *parser) setup(line Line) error {
+	if err := p.syntax.CheckCall(line.Text); err != nil {
+		return err
+	}
+	p.setups, p.looseLaunch = append(p.setups, Call{Line: line, Setup: true, Launch: p.launch}), 0
+	return nil
+}
+
+func (p *parser) undef(line Line) error {
+	if !p.syntax.Macros {
+		return errors.New("undef removes a #define, and this language has none; remove this line")
+	}
+	for _, name := range strings.Fields(strings.ReplaceAll(line.Text, ",", " ")) {
+		if !lex.IsName(name) {
+			return ErrMalformed
+		}
+		p.Undefs = append(p.Undefs, Line{name, line.Number})
+	}
+	return nil
+}
+
 func (p *parser) reference(line Line) error {
 	if p.syntax.CheckCall(line.Text) == nil {
 		p.ReferenceCall = line
@@ -320,7 +341,14 @@ func (p *parser) buffer(list *[]Buffer, role tensor.Role, line Line) (err error)
 	if err != nil {
 		return err
 	}
-	if match[4] != "" {
+	if value, filled := strings.CutPrefix(match[4], "="); filled {
+		if role != 0 {
+			return errors.New("only scratch takes a value; clear zeroes an output, and an input takes a range such as 1..2")
+		}
+		if b.Fill, err = p.fill(Line{strings.TrimSpace(value), line.Number}); err != nil {
+			return err
+		}
+	} else if match[4] != "" {
 		if role&tensor.In == 0 {
 			return fmt.Errorf("only an input takes a range; remove %q", text.Clip(match[4]))
 		}

@@ -42,6 +42,8 @@ type Syntax struct {
 	CheckCall, CheckFlag func(string) error
 	// OutputsImplied lets an op of the user's own leave out its out lines, and OpImplied lets a file name no op at all.
 	OutputsImplied, OpImplied bool
+	// Macros says that the language has a preprocessor.
+	Macros bool
 }
 
 // form is how one directive is read.
@@ -64,6 +66,8 @@ func forms() map[string]form {
 		"block":     {(*parser).block, "block 16, 16", false},
 		"shared":    {(*parser).shared, "shared 4*n", false},
 		"call":      {(*parser).call, "call sgemm(m, n, k, a, b, c)", false},
+		"setup":     {(*parser).setup, "setup pack(b, t, k, n)", false},
+		"undef":     {(*parser).undef, "undef DEBUG", false},
 		"scratch":   {(*parser).scratch, "scratch t f32[n]", false},
 		"require":   {(*parser).require, "require n % 8 == 0", false},
 		"clear":     {(*parser).clear, "clear", false},
@@ -87,6 +91,7 @@ type parser struct {
 	*Spec
 	syntax Syntax
 	launch Launch
+	setups []Call
 	// looseLaunch is the line of a launch directive that no call has followed yet.
 	looseLaunch int
 	// first holds the line on which each directive first appears.
@@ -206,6 +211,12 @@ func (p *parser) finish(firstLine int) error {
 	case p.looseLaunch > 0:
 		return p.Errorf(p.looseLaunch, "no call follows this line; with several calls, put each one's launch lines above it")
 	}
+	for _, setup := range p.setups {
+		if setup.Grid == nil && setup.Block == nil && p.looseLaunch > 0 {
+			setup.Launch = p.launch
+		}
+		p.Calls = append(p.Calls, setup)
+	}
 	return nil
 }
 
@@ -284,6 +295,9 @@ func (p *parser) distinctNames() error {
 	}
 	for _, t := range p.Tunables {
 		claim(t.Name, t.Line)
+		if i := slices.IndexFunc(p.Undefs, func(u Line) bool { return u.Text == t.Name }); i >= 0 && err == nil {
+			err = p.Errorf(p.Undefs[i].Number, "%s is tuned on line %d, so it cannot be undefined; keep one", t.Name, t.Line)
+		}
 	}
 	return err
 }

@@ -196,7 +196,7 @@ func (s *Spec) CallNamed(find func(name string) string) (bool, error) {
 	}
 	function, isSection := find(s.Kernel), s.sectionLine > 0
 	var match []string
-	if len(s.Calls) == 1 {
+	if len(s.Timed()) == 1 {
 		match = callee.FindStringSubmatch(s.Calls[0].Text)
 	}
 	switch {

@@ -29,6 +29,8 @@ type Spec struct {
 	Clear     bool           `json:"clear,omitempty"`
 	Tolerance float64        `json:"tolerance,omitempty"`
 	Tunables  []Tunable      `json:"tunables,omitempty"`
+	// Undefs are the macros whose definitions are removed.
+	Undefs []Line `json:"undefs,omitempty"`
 
 	// Library is the path, as written, of a shared library that the user's own build makes.
 	Library Line `json:"library,omitzero"`
@@ -69,6 +71,8 @@ type Call struct {
 	Line
 	// Implied is set for the call of run that stands in for a call line.
 	Implied bool `json:"implied,omitempty"`
+	// Setup is set for a call outside the clock. Those come after all the others in a spec's list.
+	Setup bool `json:"setup,omitempty"`
 	Launch
 }
 
@@ -88,6 +92,8 @@ type Buffer struct {
 	Shape []Line       `json:"shape"`
 	// Range is empty, or the low and the high end of an input's values.
 	Range []Line `json:"range,omitempty"`
+	// Fill, if set, is the value that scratch has before each call.
+	Fill Line `json:"fill,omitzero"`
 }
 
 // Size is a size of the user's own op.
@@ -107,6 +113,17 @@ type Tunable struct {
 
 // Custom reports whether the op is the user's own.
 func (s *Spec) Custom() bool { return len(s.Buffers) > 0 }
+
+// Timed returns the calls but for the setups.
+func (s *Spec) Timed() []Call { return s.Calls[:len(s.Calls)-len(s.Setups())] }
+
+// Setups returns the calls that are made outside the clock, whenever the inputs change.
+func (s *Spec) Setups() []Call {
+	if i := slices.IndexFunc(s.Calls, func(c Call) bool { return c.Setup }); i >= 0 {
+		return s.Calls[i:]
+	}
+	return nil
+}
 
 // InSection reports whether the directives are those of a kernel section.
 func (s *Spec) InSection() bool { return s.sectionLine > 0 }
@@ -132,7 +149,7 @@ func (s *Spec) Expressions() []Line {
 	}
 	for _, buffers := range [][]Buffer{s.Buffers, s.Scratch} {
 		for _, b := range buffers {
-			all = append(append(all, b.Shape...), b.Range...)
+			all = append(append(append(all, b.Shape...), b.Range...), b.Fill)
 		}
 	}
 	return all

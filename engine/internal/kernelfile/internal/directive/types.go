@@ -52,7 +52,11 @@ func (b Buffer) Directive(dtype tensor.DType) string {
 		return strings.Join(texts, separator)
 	}
 	keyword := map[tensor.Role]string{0: "scratch", tensor.In: "in", tensor.Out: "out", tensor.InOut: "inout"}[b.Role]
-	return strings.TrimSpace(fmt.Sprintf("%s %s %s[%s] %s", keyword, b.Name, dtype, join(b.Shape, ", "), join(b.Range, "..")))
+	values := join(b.Range, "..")
+	if b.Fill.Text != "" {
+		values = "= " + b.Fill.Text
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s %s %s[%s] %s", keyword, b.Name, dtype, join(b.Shape, ", "), values))
 }
 
 // BuiltinOp returns the op that the op line names, in the types of the dtype line.

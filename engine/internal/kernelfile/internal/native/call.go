@@ -32,8 +32,10 @@ type Call struct {
 	problem *tensor.Problem
 	scratch *check.Harness
 	padding []padding
-	frame   *frame
-	pinner  runtime.Pinner
+	// fills has, for each scratch buffer, the element that it is set to before a call, or nil.
+	fills  [][]byte
+	frame  *frame
+	pinner runtime.Pinner
 	// arguments is kept so that a call allocates nothing.
 	arguments []uintptr
 }
@@ -56,7 +58,8 @@ func (l *Library) Bind(p *tensor.Problem) *Call {
 }
 
 // Prepare makes a call on the problem's tensors, and on zeroed scratch buffers that end at a protected page.
-func (l *Library) Prepare(p *tensor.Problem, scratch []tensor.Operand) (*Call, error) {
+// fills is empty, or has for each of those the element that [Call.Refill] sets it to, if any.
+func (l *Library) Prepare(p *tensor.Problem, scratch []tensor.Operand, fills ...[]byte) (*Call, error) {
 	var padded tensor.Case
 	for _, o := range scratch {
 		step := scratchAlignment / o.DType.Size()
@@ -68,7 +71,7 @@ func (l *Library) Prepare(p *tensor.Problem, scratch []tensor.Operand) (*Call, e
 		return nil, err
 	}
 	c := l.Bind(p)
-	c.scratch = harness
+	c.scratch, c.fills = harness, fills
 	for i, o := range scratch {
 		data := harness.Tensors[i].Bytes()[o.Bytes():]
 		guard.Pattern{Seed: uint64(i), ElementSize: o.DType.Size(), Written: true}.Fill(data)
@@ -103,6 +106,38 @@ func (c *Call) Run(calls int) error {
 		return nil
 	}
 	return errors.New(dynlib.Text(c.frame.err[:]))
+}
+
+// LastSetup implements [check.WithSetup].
+func (c *Call) LastSetup() *uint64 {
+	if c.library.setup == 0 {
+		return nil
+	}
+	return &c.library.lastSetup
+}
+
+// SetUp calls the setup as if it were the kernel, so that a crash is named, and a floating-point mode that it sets is kept.
+func (c *Call) SetUp() error {
+	v := c.library.version
+	defer func(entry uintptr) { v.entry = entry }(v.entry)
+	v.entry = c.library.setup
+	return c.Run(1)
+}
+
+// SetUpOn is SetUp on buffers that lie on a device.
+func (c *Call) SetUpOn(pointers []uintptr) error {
+	copy(c.frame.buffers[:], pointers)
+	return c.SetUp()
+}
+
+// Refill implements [check.Refiller].
+func (c *Call) Refill() error {
+	for i, element := range c.fills {
+		data := c.scratch.Tensors[i].Bytes()
+		data = data[:len(data)-len(c.padding[i].data)]
+		check.Repeat(data, copy(data, element))
+	}
+	return nil
 }
 
 // Rest stops OpenMP's threads from spinning.

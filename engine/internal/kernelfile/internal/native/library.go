@@ -18,6 +18,9 @@ import (
 // Entry is the function that a kernel's library exports.
 const Entry = "tensortop_entry"
 
+// SetupEntry is like it, for the setup, if there is one.
+const SetupEntry = "tensortop_setup"
+
 // HostSource holds the host's C files, under host/. Build [HostFile].
 //
 //go:embed host
@@ -52,6 +55,9 @@ type version struct {
 type Library struct {
 	host    *host
 	version *version
+	// setup is the address of [SetupEntry], or 0.
+	setup     uintptr
+	lastSetup uint64
 	// pinner is never released, as the host remembers which version ran last.
 	pinner runtime.Pinner
 }
@@ -126,7 +132,7 @@ func (h *host) load(path string) (*Library, error) {
 	if v.gnuParallel != 0 || v.llvmFork != 0 {
 		v.setThreads, v.pause = openMP("omp_set_num_threads"), openMP("omp_pause_resource_all")
 	}
-	l := &Library{host: h, version: v}
+	l := &Library{host: h, version: v, setup: lib.Find(SetupEntry).Address}
 	l.pinner.Pin(v)
 	return l, nil
 }
