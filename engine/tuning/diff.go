@@ -59,8 +59,11 @@ func (s *Session) Diff(number int) []Line {
 		if i := slices.IndexFunc(before, func(old source) bool { return old.Path == header.Path }); i >= 0 {
 			was = before[i]
 		}
-		if changes := diff(was.Text, header.Text); len(changes) > 0 {
-			lines = append(append(lines, Line{Kind: Heading, Text: filepath.Base(header.Path)}), changes...)
+		name := filepath.Base(header.Path)
+		if isLibrary := strings.Contains(header.Text, "\x00"); isLibrary && was.Text != header.Text {
+			lines = append(lines, Line{Kind: Heading, Text: name + " was rebuilt"})
+		} else if changes := diff(was.Text, header.Text); len(changes) > 0 {
+			lines = append(append(lines, Line{Kind: Heading, Text: name}), changes...)
 		}
 	}
 	return lines

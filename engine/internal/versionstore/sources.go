@@ -1,10 +1,14 @@
 package versionstore
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -30,16 +34,32 @@ type sourceJSON struct {
 type rawText struct {
 	UTF8   string `json:"utf8,omitempty"`
 	Base64 []byte `json:"base64,omitempty"`
+	// Gzip is for a library, which is large and mostly debug information.
+	Gzip []byte `json:"gzip,omitempty"`
 }
 
 func rawTextOf(s string) rawText {
+	if strings.Contains(s, "\x00") {
+		var packed bytes.Buffer
+		// The level is valid, and a buffer takes every write.
+		w, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+		_, _ = io.WriteString(w, s)
+		_ = w.Close()
+		return rawText{Gzip: packed.Bytes()}
+	}
 	if utf8.ValidString(s) {
 		return rawText{UTF8: s}
 	}
 	return rawText{Base64: []byte(s)}
 }
 
-func (t rawText) String() string { return t.UTF8 + string(t.Base64) }
+func (t rawText) String() string {
+	if r, err := gzip.NewReader(bytes.NewReader(t.Gzip)); err == nil {
+		unpacked, _ := io.ReadAll(io.LimitReader(r, maxReadBytes)) // the checksum shows any damage
+		return string(unpacked)
+	}
+	return t.UTF8 + string(t.Base64)
+}
 
 func checksum(name, text string) string {
 	return fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(name+"\x00"+text)))

@@ -45,7 +45,7 @@ func sourceLine(library string, offset uint64) string {
 			return ""
 		}
 		if lines, err := data.LineReader(unit); err == nil && lines != nil {
-			if file, line := lineAt(lines, base+offset); line > 0 {
+			if file, line := lineAt(lines, base+offset, usersFiles(unit)); line > 0 {
 				return fmt.Sprintf(" at %s:%d", file, line)
 			}
 		}
@@ -67,9 +67,20 @@ func debugData(library string) (data *dwarf.Data, base uint64) {
 	return data, base
 }
 
+// systemFile matches the headers and the standard libraries of the system and of compilers.
+var systemFile = regexp.MustCompile(`^/usr/(local/)?(include|lib)|^/rustc/|/include/c\+\+/|/lib/(gcc|clang|zig|std|rustlib)/`)
+
+// usersFiles returns the test for a unit's files. What tensortop compiles is a copy, in a folder of its own.
+func usersFiles(unit *dwarf.Entry) func(name string) bool {
+	if folder, _ := unit.Val(dwarf.AttrCompDir).(string); !strings.Contains(folder, "tensortop-") {
+		return func(name string) bool { return !systemFile.MatchString(filepath.ToSlash(name)) }
+	}
+	return func(name string) bool { return strings.Contains(name, "tensortop-") && !strings.HasSuffix(name, ")") }
+}
+
 // lineAt scans the whole table, whose sequences are in no order. Code from a system
 // header, such as an intrinsic, takes the user's line that came last before it.
-func lineAt(lines *dwarf.LineReader, offset uint64) (file string, line int) {
+func lineAt(lines *dwarf.LineReader, offset uint64, isUsers func(string) bool) (file string, line int) {
 	var previous, entry dwarf.LineEntry
 	previous.EndSequence = true
 	for ; lines.Next(&entry) == nil; previous = entry {
@@ -78,7 +89,7 @@ func lineAt(lines *dwarf.LineReader, offset uint64) (file string, line int) {
 		}
 		if entry.EndSequence {
 			file, line = "", 0
-		} else if entry.File != nil && entry.Line > 0 && strings.Contains(entry.File.Name, "tensortop-") && !strings.HasSuffix(entry.File.Name, ")") {
+		} else if entry.File != nil && entry.Line > 0 && isUsers(entry.File.Name) {
 			file, line = filepath.Base(entry.File.Name), entry.Line
 		}
 	}

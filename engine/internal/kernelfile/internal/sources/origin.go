@@ -92,6 +92,9 @@ func existingFolder(path string) string {
 // InGit reports whether the origin is a revision.
 func (o Origin) InGit() bool { return o.revision != nil }
 
+// IsStored reports whether the origin is a stored version.
+func (o Origin) IsStored() bool { return o.stored != nil }
+
 // Read returns a file's text. A file outside the repository is read from the disk.
 func (o Origin) Read(ctx context.Context, path string) (string, error) {
 	if content, found := o.stored[path]; found {

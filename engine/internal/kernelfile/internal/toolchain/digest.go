@@ -18,6 +18,11 @@ func Digest(library string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return DigestOf(data)
+}
+
+// DigestOf is [Digest] for a library's bytes.
+func DigestOf(data []byte) (string, error) {
 	sum := sha256.New()
 	for _, section := range loadedSections(bytes.NewReader(data)) {
 		if _, err := io.Copy(sum, section); err != nil {

@@ -10,7 +10,7 @@ import (
 )
 
 // notTheUsers matches the system's and the compilers' headers, and the bracketed names of generated code.
-var notTheUsers = regexp.MustCompile(`^/usr/(local/)?(include|lib)|/include/c\+\+/|/lib/(gcc|clang)/|[)>]$`)
+var notTheUsers = regexp.MustCompile(`^/usr/(local/)?(include|lib)|/include/c\+\+/|^/rustc/|/lib/(gcc|clang|zig|std|rustlib)/|[)>]$`)
 
 // lineTable is a library's DWARF, as far as it could be read.
 type lineTable struct {
