@@ -57,13 +57,15 @@ func Find(ctx context.Context, revision string, paths []string) (*Base, error) {
 	return b, b.listFiles(ctx)
 }
 
-// Had reports whether the base has the file.
-func (b *Base) Had(path string) bool { return b.onBase[path] }
+// Had reports whether the base has the file, or the submodule that it is in.
+func (b *Base) Had(path string) bool { return b.within(b.onBase, path) }
 
 // Changed reports whether a file was added, edited or removed. So is all in a submodule or behind a link that was.
-func (b *Base) Changed(path string) bool {
+func (b *Base) Changed(path string) bool { return b.within(b.modified, path) }
+
+func (b *Base) within(entries map[string]bool, path string) bool {
 	for ; gitrepo.Holds(b.repo.Root, path) && path != b.repo.Root; path = filepath.Dir(path) {
-		if b.modified[path] {
+		if entries[path] {
 			return true
 		}
 	}
