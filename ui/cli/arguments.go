@@ -45,15 +45,17 @@ func readCases(args []string) ([]tensor.Case, error) {
 // readCasesAs is readCases under --dtype. The notes say what was left out.
 func readCasesAs(dtypes dtypeList, args []string) (cases []tensor.Case, notes []string, err error) {
 	cases, notes, err = suiteLibrary().ResolveAs(dtypes, args...)
-	if err == nil {
-		return cases, notes, nil
-	}
-	for _, arg := range args {
-		if hint := argumentHint(arg); hint != "" {
-			return nil, nil, fmt.Errorf("%s %s", text.Clip(arg), hint)
+	return cases, notes, withHint(err, args)
+}
+
+// withHint replaces an error in reading arguments if one of them belongs elsewhere.
+func withHint(err error, args []string) error {
+	for i := 0; err != nil && i < len(args); i++ {
+		if hint := argumentHint(args[i]); hint != "" {
+			return fmt.Errorf("%s %s", text.Clip(args[i]), hint)
 		}
 	}
-	return nil, nil, err
+	return err
 }
 
 // hasShape reports whether an argument is a case with its shape written out.
@@ -151,15 +153,13 @@ func (a *app) readWorkload(ctx context.Context, open fileOpener, args, writtenSh
 	// Reading them together first gives one note for all, and lets one suite lack a type that another has.
 	var notes []string
 	if err == nil {
-		_, notes, err = readCasesAs(dtypes, slices.DeleteFunc(slices.Clone(args), engine.IsKernelFile))
+		named := slices.DeleteFunc(slices.Clone(args), engine.IsKernelFile)
+		_, notes, err = suiteLibrary().Items(dtypes, named...)
+		err = withHint(err, named)
 	}
 	w := &workload{open: open}
 	for i := 0; err == nil && i < len(args); i++ {
-		if engine.IsKernelFile(args[i]) {
-			err = w.addKernels(ctx, args[i], shapes, config)
-		} else {
-			err = w.addCases(args[i], shapes, dtypes)
-		}
+		err = w.add(ctx, args[i], shapes, dtypes, config)
 	}
 	if err != nil {
 		w.close()
@@ -211,23 +211,35 @@ func (w *workload) addFile(ctx context.Context, name string, shapes []tensor.Sha
 	return nil
 }
 
-// addCases gives the shapes to an op or a suite that is written without one.
-func (w *workload) addCases(arg string, shapes []tensor.Shape, dtypes dtypeList) (err error) {
-	cases, _, _ := suiteLibrary().ResolveAs(dtypes, arg) // readWorkload has checked the arguments
-	for _, c := range cases {
-		reshaped := shapes
-		if len(shapes) == 0 || hasShape(arg) {
-			reshaped = []tensor.Shape{c.Shape}
+// add gives the shapes to a kernel file, and to an op or a suite that is written without one.
+func (w *workload) add(ctx context.Context, arg string, shapes []tensor.Shape, dtypes dtypeList, config engine.Config) (err error) {
+	items := []suites.Item{{File: arg}}
+	if !engine.IsKernelFile(arg) {
+		items, _, _ = suiteLibrary().Items(dtypes, arg) // readWorkload has checked the arguments
+	}
+	for i := 0; err == nil && i < len(items); i++ {
+		switch item := items[i]; {
+		case item.File != "":
+			err = w.addKernels(ctx, item.File, shapes, config)
+		case len(shapes) == 0 || hasShape(arg):
+			err = w.addOp(item.Case.Op, item.Case.Shape)
+		default:
+			err = w.addOp(item.Case.Op, shapes...)
 		}
-		for _, shape := range reshaped {
-			if c, err = tensor.NewCase(c.Op, shape); err != nil {
-				return err
-			}
-			name := c.String()
-			listed := func(job engine.Job) bool { return job.Contender == nil && job.Case.String() == name }
-			if !slices.ContainsFunc(w.jobs, listed) {
-				w.jobs = append(w.jobs, engine.Job{Case: c})
-			}
+	}
+	return err
+}
+
+func (w *workload) addOp(op *tensor.Op, shapes ...tensor.Shape) error {
+	for _, shape := range shapes {
+		c, err := tensor.NewCase(op, shape)
+		if err != nil {
+			return err
+		}
+		name := c.String()
+		listed := func(job engine.Job) bool { return job.Contender == nil && job.Case.String() == name }
+		if !slices.ContainsFunc(w.jobs, listed) {
+			w.jobs = append(w.jobs, engine.Job{Case: c})
 		}
 	}
 	return nil

@@ -230,3 +230,11 @@ func TestTheCIRecipe(t *testing.T) {
 	commit(t, map[string]string{"kernels/relu.c": reluTimes("100")})
 	runStep().expect(exitRegression, "**Failed: 1 slower, 1 unchanged**")
 }
+
+func TestASuiteOfKernelFilesIsCheckedAsMarkdown(t *testing.T) {
+	testenv.Program(t, "cc")
+	inSandbox(t)
+	edit(t, map[string]string{"team/all.toml": "cases = ['k/good_one.c', 'k/bad.c']", "team/k/good_one.c": reluTimes("1"), "team/k/bad.c": reluTimes("(")})
+	tensortop(t, "check", "team/all.toml", filepath.Join("team", "k", "good_one.c"), "-f", "markdown").
+		expect(exitFailed, "**1 ok, 1 failed**", "| case | back end | status |", `good\_one.c | ok |`, "bad.c:4:")
+}
