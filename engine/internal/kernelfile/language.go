@@ -52,6 +52,7 @@ var languages = []languageRow{
 	{OpenCL, []string{".cl"}, gpuapi.OpenCL, &openCLDriver},
 	{CUDA, []string{".cu", ".cuh"}, gpuapi.CUDA, &cudaDriver},
 	{Python, []string{".py"}, "", pythonDriver{}},
+	{Go, []string{".go"}, "", goDriver{}},
 }
 
 func (l Language) row() languageRow {

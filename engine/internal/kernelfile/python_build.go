@@ -1,7 +1,6 @@
 package kernelfile
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -73,17 +72,8 @@ func (pythonDriver) build(ctx context.Context, f *File, options Options) (_ *Art
 	return a, nil
 }
 
-// pythonVariant is [File.variant] for Python, where the values are set later, by [pythonFile.code].
 func (f *File) pythonVariant(chosen Values) *variant {
-	spec := *f.spec
-	v := &variant{File: f, values: Values{}, spec: &spec}
-	constants := f.python.constants()
-	for _, t := range spec.Tunables {
-		v.values[t.Name] = cmp.Or(chosen[t.Name], t.Values[0])
-	}
-	maps.Copy(constants, v.values)
-	v.fillConstants(constants)
-	return v
+	return f.variantWith(chosen, f.python.constants())
 }
 
 // libraryNames are those that a call may use without the file; see program.py.

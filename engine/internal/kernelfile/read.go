@@ -35,6 +35,8 @@ type File struct {
 	reference *File
 	// python is set for a Python file, and pythonReference for any file whose reference is in Python.
 	python, pythonReference *pythonFile
+	// golang is set for a Go file, and goReference if its reference is in Go too.
+	golang, goReference *goFile
 	// problem is set for a Python file that solves one. movedModules has the real path of each module that it puts in its folder.
 	problem      *problem.Task
 	movedModules map[string]string
@@ -64,7 +66,7 @@ func readFrom(ctx context.Context, name string, origin sources.Origin, path stri
 		return nil, f.fail(Unreadable, f.unreadable(f.fileName(), err))
 	}
 	f.Text, f.Language, f.units = main.Text, languageOfFile(main), []*sources.File{main}
-	if fallback != nil && (f.Language == Python) != (fallback.Language == Python) {
+	if fallback != nil && f.Language != fallback.Language && (f.Language.InGuest() || fallback.Language.InGuest()) {
 		fallback = nil // its calls would not fit
 	}
 	err = f.Language.row().driver.read(ctx, f, fallback)

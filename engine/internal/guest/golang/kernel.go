@@ -25,6 +25,8 @@ type buffer struct {
 	DType  string `json:"dtype"`
 	Shape  []int  `json:"shape"`
 	Output bool   `json:"output"`
+	// Element, if set, is what scratch is filled with.
+	Element []byte `json:"element"`
 	// Memory names a mapping of MemoryBytes, in which the buffer lies at Start.
 	Memory      string `json:"memory"`
 	MemoryBytes int    `json:"memory_bytes"`
@@ -57,12 +59,16 @@ var elementTypes = map[string]elementType{
 // kernel makes and times the calls of one problem.
 type kernel struct {
 	run     func(calls int, seed uint32)
+	setUp   func(seed uint32)
 	unmap   []func()
+	fills   []fill
 	outputs [][]byte
 	// returned says that the outputs should be as the latest call left them, when they had this sum.
 	returned    bool
 	sumAtReturn uint64
 }
+
+type fill struct{ data, element []byte }
 
 func newKernel(bind Bind, c call) (*kernel, error) {
 	k := new(kernel)
@@ -82,10 +88,22 @@ func newKernel(bind Bind, c call) (*kernel, error) {
 	for _, b := range c.Scratch {
 		element := elementTypes[b.DType]
 		memory := make([]byte, b.length()*element.size+cacheLine)
-		slices = append(slices, element.slice(&memory[-uintptr(unsafe.Pointer(&memory[0]))%cacheLine], b.length()))
+		memory = memory[-uintptr(unsafe.Pointer(&memory[0]))%cacheLine:]
+		slices = append(slices, element.slice(&memory[0], b.length()))
+		if b.Element != nil {
+			k.fills = append(k.fills, fill{memory[:b.length()*element.size], b.Element})
+		}
 	}
-	k.run = bind(slices, c.Sizes, runtime.GOMAXPROCS(0))
+	k.run, k.setUp = bind(slices, c.Sizes, runtime.GOMAXPROCS(0))
 	return k, nil
+}
+
+func (k *kernel) refill() {
+	for _, f := range k.fills {
+		for filled := copy(f.data, f.element); filled < len(f.data); {
+			filled += copy(f.data[filled:], f.data[:filled])
+		}
+	}
 }
 
 // time gives the elapsed time as the calling thread's too, since a goroutine has no thread of its own.

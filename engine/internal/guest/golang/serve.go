@@ -14,7 +14,7 @@ import (
 )
 
 // Bind is the function that is added to a kernel's file. It takes the buffers as slices, and returns what makes the calls.
-type Bind = func(buffers []any, sizes []int, threads int) (run func(calls int, seed uint32))
+type Bind = func(buffers []any, sizes []int, threads int) (run func(calls int, seed uint32), setUp func(seed uint32))
 
 // request has the fields of all requests.
 type request struct {
@@ -67,6 +67,10 @@ func (g *guest) answer(r request) reply {
 		g.kernels[r.Kernel] = k
 	case "run":
 		return k.time(r.Calls, uint32(r.Seed))
+	case "set_up":
+		k.setUp(uint32(r.Seed))
+	case "refill":
+		k.refill()
 	case "upload":
 		k.returned = false
 	case "download":

@@ -1,0 +1,199 @@
+package kernelfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/gopackage"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/gosource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/starter"
+	"github.com/tensortop/tensortop/tensor"
+)
+
+// goDriver runs a file in a guest that the user's Go builds. This file reads it, golang_entry.go
+// writes its calls, and golang_build.go builds and opens it.
+type goDriver struct{}
+
+// goRun is the function that is called unless a call line names another.
+const goRun = "Run"
+
+// goFile is a Go package, and the calls to make in it.
+type goFile struct {
+	*gopackage.Package
+	// spec has the calls, and names the file that they are written in.
+	spec *directive.Spec
+}
+
+func (goDriver) starter(op *tensor.Op, shape tensor.Shape, dtype tensor.DType) (string, error) {
+	return starter.WriteGo(starter.Request{Op: op, Shape: shape, DType: dtype})
+}
+
+func (goDriver) read(ctx context.Context, f, fallback *File) (err error) {
+	own := gosource.Scan(f.fileName(), f.Text)
+	f.spec, err = own.Directives(f.Name)
+	switch {
+	case errors.Is(err, directive.ErrNone) && fallback != nil:
+		return f.borrowGo(ctx, fallback)
+	case errors.Is(err, directive.ErrNone):
+		return &Error{Kind: NoDirectives, Message: suggestGo(f.fileName(), own)}
+	case err != nil:
+		return err
+	case strings.HasSuffix(f.Path, "_test.go"):
+		return &Error{Kind: Unreadable, Message: f.Name + " is a test file, which go build leaves out; move the kernel to another"}
+	}
+	f.warnings = f.spec.Warnings
+	if f.golang, err = f.readGo(ctx, f.units[0], f.spec); err != nil {
+		return err
+	}
+	if err := f.callNamedInGo(); err != nil {
+		return err
+	}
+	if err := f.readGoReference(ctx); err != nil {
+		return err
+	}
+	return f.validateGo()
+}
+
+// readGo has an implied call go to run, in a package that has that and no Run.
+func (f *File) readGo(ctx context.Context, main *sources.File, spec *directive.Spec) (*goFile, error) {
+	entries := []string{goRun, f.kernelName()}
+	for _, line := range append(slices.Clone(spec.Calls), directive.Call{Line: spec.ReferenceCall}) {
+		if call, ok := gosource.ParseCall(line.Text); ok {
+			entries = append(entries, call.Name)
+		}
+	}
+	p, err := gopackage.Read(ctx, f.tree, main, entries, spec.Flags)
+	if err != nil {
+		return nil, &Error{Kind: Compile, Message: fmt.Sprintf("%s: %v", f.Name, err)}
+	}
+	f.warnings = append(f.warnings, p.Warnings...)
+	own := p.Files[0].Go
+	if call := spec.Calls[0]; call.Implied && strings.HasPrefix(call.Text, "run(") && (own.Declared[goRun] || !own.Declared["run"]) {
+		spec.Calls = append([]directive.Call{spec.ImpliedCall(goRun, call.Launch, call.Number)}, spec.Setups()...)
+	}
+	return &goFile{p, spec}, nil
+}
+
+func (f *File) callNamedInGo() error {
+	_, err := f.spec.CallNamed(func(name string) string {
+		if function, _ := f.golang.function(name); function.Name != "" || !f.spec.InSection() && f.golang.Declares(name) {
+			return name
+		}
+		return ""
+	})
+	return err
+}
+
+// readGoReference takes a function of the kernel's package, or a file in Go, C or Python.
+func (f *File) readGoReference(ctx context.Context) error {
+	spec, line := *f.spec, f.spec.ReferenceFile
+	language, _ := languageOf(line.Text)
+	switch {
+	case spec.ReferenceCall.Text != "":
+		spec.Calls = []directive.Call{{Line: spec.ReferenceCall}}
+		f.goReference = &goFile{f.golang.Package, &spec}
+		return nil
+	case line.Text == "":
+		return nil
+	case language == Python:
+		return f.readPythonReference(ctx)
+	case !slices.Contains([]Language{Go, C, CPP}, language):
+		return spec.Errorf(line.Number, "a reference is a .go, .c, .cpp or .py file, or a call such as plain(%s)", strings.Join(spec.Arguments().Names(), ", "))
+	}
+	plain, err := f.tree.Add(ctx, line.Text)
+	if err != nil {
+		return spec.Errorf(line.Number, "%w", f.unreadable(line.Text, err))
+	}
+	if language != Go {
+		f.reference = f.referenceIn(plain)
+		f.reference.spec.Flags = nil // they are Go's
+		return f.tree.Follow(ctx)
+	}
+	scanned := gosource.Scan(plain.Name, plain.Text)
+	if spec.File, spec.Calls = plain.Name, scanned.Calls(); spec.Calls == nil {
+		name := goRun
+		functions := slices.DeleteFunc(scanned.Functions(), func(function gosource.Function) bool {
+			return len(function.Parameters) != len(spec.Arguments().Names())
+		})
+		if len(functions) == 1 {
+			name = functions[0].Name
+		}
+		spec.Calls = []directive.Call{spec.ImpliedCall(name, directive.Launch{}, 1)}
+	}
+	f.goReference, err = f.readGo(ctx, plain, &spec)
+	return err
+}
+
+// borrowGo keeps the old file's own values, or a change of tile would be compared with itself.
+func (f *File) borrowGo(ctx context.Context, fallback *File) (err error) {
+	spec := fallback.spec.ForFunction(f.kernelName())
+	f.spec, f.goReference, f.reference, f.pythonReference = spec, fallback.goReference, fallback.reference, fallback.pythonReference
+	if f.golang, err = f.readGo(ctx, f.units[0], f.spec); err != nil {
+		return err
+	}
+	spec.Tunables = nil
+	for _, t := range fallback.spec.Tunables {
+		if !slices.ContainsFunc(f.golang.Go(), func(file *gosource.File) bool { return file.Set(t.Name, "") != nil }) {
+			spec.Tunables = append(spec.Tunables, directive.Tunable{Name: t.Name, Values: t.Values[:1], Line: t.Line})
+		}
+	}
+	spec.Calls = slices.DeleteFunc(spec.Calls, func(line directive.Call) bool {
+		call, _ := gosource.ParseCall(line.Text)
+		return line.Setup && call.Name != "" && !f.golang.Declares(call.Name)
+	})
+	if first, _ := gosource.ParseCall(spec.Calls[0].Text); first.Name != "" && !f.golang.Declares(first.Name) && f.golang.Declares(goRun) {
+		spec.Calls = []directive.Call{spec.ImpliedCall(goRun, directive.Launch{}, spec.Calls[0].Number)}
+	}
+	f.warnings = append(f.warnings, fmt.Sprintf("%s has no directives, so it takes those of %s", f.Name, fallback.Name))
+	return f.callNamedInGo()
+}
+
+func (f *File) validateGo() error {
+	for _, line := range append(slices.Clone(f.spec.Sources), f.spec.Library) {
+		if line.Text != "" {
+			return f.spec.Errorf(line.Number, "a Go file is built with its package, and with what that imports; remove this line")
+		}
+	}
+	if len(f.spec.Undefs) > 0 {
+		return f.spec.Errorf(f.spec.Undefs[0].Number, "undef removes a macro, and Go has none; remove this line")
+	}
+	for _, call := range f.spec.Calls {
+		for _, line := range slices.Concat(call.Grid, call.Block, []directive.Line{call.Shared}) {
+			if line.Text != "" {
+				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl and .cu files, and %s runs on the CPU; remove this line", f.Name)
+			}
+		}
+	}
+	for _, t := range f.spec.Tunables {
+		if len(t.Values) > 1 && !f.golang.Mentions(t.Name) && !slices.Contains(namesIn(f.spec.Expressions()), t.Name) {
+			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())
+		}
+	}
+	return nil
+}
+
+// function finds one of the package's, and reports whether the kernel's own file has it.
+func (g *goFile) function(name string) (found gosource.Function, own bool) {
+	for i, file := range g.Go() {
+		for _, function := range file.Functions() {
+			if function.Name == name {
+				return function, i == 0
+			}
+		}
+	}
+	return found, false
+}
+
+func (g *goFile) constants() map[string]string {
+	all := map[string]string{}
+	for _, file := range g.Go() {
+		maps.Copy(all, file.Constants())
+	}
+	return all
+}
