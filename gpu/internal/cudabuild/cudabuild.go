@@ -3,12 +3,14 @@
 package cudabuild
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/nvcc"
@@ -65,16 +67,18 @@ func Compile(s driver.Source, target Target) (*Code, error) {
 
 func (r request) compile() (*Code, error) {
 	newest := toolkit.NewestMajor(r.DriverMajor, r.Capability)
-	quick, err := nvrtc.Load(newest)
-	if err != nil || slices.Contains(r.Flags, nvflags.UseNVCC) || needsHostLibrary.MatchString(r.Text) {
-		whole, missing := nvcc.Load(newest)
-		switch {
-		case missing == nil:
-			return r.build(whole)
-		case err != nil:
-			return nil, noCompiler(err, newest)
-		case slices.Contains(r.Flags, nvflags.UseNVCC):
-			return nil, &driver.CompileError{Log: fmt.Sprintf("%s has the flag %s, and %v; %s", r.Name, nvflags.UseNVCC, missing, installNVCC)}
+	// nvcc is tried at most once, before NVRTC or after it.
+	withNVCC := sync.OnceValues(func() (*Code, error) { return r.buildWithNVCC(newest) })
+	quick, noNVRTC := nvrtc.Load(newest)
+	forced := slices.Contains(r.Flags, nvflags.UseNVCC)
+	if noNVRTC != nil || forced || needsHostLibrary.MatchString(r.Text) {
+		switch code, err := withNVCC(); {
+		case !errors.Is(err, toolkit.ErrNoNVCC):
+			return code, err
+		case forced:
+			return nil, &driver.CompileError{Log: fmt.Sprintf("%s has the flag %s, and %v; %s", r.Name, nvflags.UseNVCC, err, installNVCC)}
+		case noNVRTC != nil:
+			return nil, noCompiler(noNVRTC, err, newest)
 		}
 	}
 	code, err := r.build(quick)
@@ -82,12 +86,29 @@ func (r request) compile() (*Code, error) {
 	if !ok || !r.beyondNVRTC(refused.Log) {
 		return code, err
 	}
-	whole, missing := nvcc.Load(newest)
-	if missing != nil {
-		refused.Log += "\n" + advice(refused.Log, quick.Version(), missing)
+	code, err = withNVCC()
+	if errors.Is(err, toolkit.ErrNoNVCC) {
+		refused.Log += "\n" + cmp.Or(packageFor(refused.Log, quick.Name()),
+			fmt.Sprintf("If the file is right, it needs more than %s has, and %v; %s", quick.Name(), err, installNVCC))
 		return nil, refused
 	}
-	return r.build(whole)
+	return code, err
+}
+
+// buildWithNVCC gives a [toolkit.ErrNoNVCC] also for one that could build no file at all.
+func (r request) buildWithNVCC(newest int) (*Code, error) {
+	whole, err := nvcc.Load(newest)
+	if err != nil {
+		return nil, err
+	}
+	code, err := r.build(whole)
+	if refused, ok := errors.AsType[*driver.CompileError](err); ok {
+		if complaint := brokenNVCC.FindString(refused.Log); complaint != "" {
+			return nil, fmt.Errorf("%w in working order (%s says: %s)", toolkit.ErrNoNVCC, whole.Name(), strings.TrimSpace(complaint))
+		}
+		refused.Log = strings.TrimSpace(refused.Log + "\n" + packageFor(refused.Log, whole.Name()))
+	}
+	return code, err
 }
 
 // plainTarget is ptxas's complaint of an instruction that a target such as sm_90a may have.
@@ -113,22 +134,30 @@ func (r request) build(c compiler) (*Code, error) {
 	return code, err
 }
 
-// architecture picks the newest of the file's own that the card can run. With none
-// it picks the card's, or else PTX for the newest older card that the compiler knows.
+// architecture picks the newest of the file's own that the card can run and the compiler knows. With
+// none it picks the card's, or else PTX for the newest older card that the compiler knows.
 func (r request) architecture(c compiler) (nvflags.Architecture, error) {
-	if i := slices.IndexFunc(r.named, func(a nvflags.Architecture) bool { return a.RunsOn(r.Capability) }); i >= 0 {
-		return r.named[i], nil
-	}
-	if len(r.named) > 0 {
-		var names []string
-		for _, arch := range r.named {
+	known := c.Capabilities()
+	var names []string
+	var unknown string
+	for _, arch := range r.named {
+		switch {
+		case !arch.RunsOn(r.Capability):
 			names = append(names, arch.String())
+		case slices.Contains(known, arch.Capability):
+			return arch, nil
+		default:
+			unknown = arch.String()
 		}
+	}
+	older := slices.DeleteFunc(slices.Clone(known), func(capability int) bool { return capability > r.Capability })
+	switch {
+	case unknown != "" && len(known) > 0:
+		return nvflags.Architecture{}, &driver.CompileError{Log: fmt.Sprintf("%s %s %s; it has sm_%d to sm_%d", c.Name(), unknownArchitecture, unknown, slices.Min(known), slices.Max(known))}
+	case len(names) > 0:
 		return nvflags.Architecture{}, &driver.CompileError{Log: fmt.Sprintf("the flags of %s build it for %s, which a card of sm_%d cannot run; leave out -arch and -gencode to build for the card",
 			r.Name, text.Join(slices.Compact(names), " and "), r.Capability)}
-	}
-	older := slices.DeleteFunc(c.Capabilities(), func(capability int) bool { return capability > r.Capability })
-	if len(older) == 0 {
+	case len(older) == 0:
 		return nvflags.Architecture{}, fmt.Errorf("%s is too new for a card of compute capability %d.%d; install version 12", c.Name(), r.Capability/10, r.Capability%10)
 	}
 	newest := slices.Max(older)
@@ -146,6 +175,9 @@ func (r request) buildFor(c compiler, arch nvflags.Architecture) (*Code, error) 
 		} else {
 			refused.Log = withoutOurErrors(refused.Log)
 		}
+	}
+	if refused, ok := errors.AsType[*driver.CompileError](err); ok {
+		refused.Log = placeInNames.ReplaceAllString(refused.Log, "in the kernel's name")
 	}
 	if err != nil {
 		return nil, err

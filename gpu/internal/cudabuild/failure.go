@@ -32,7 +32,13 @@ func firstError(log string) diagnostic {
 // inOurs reports whether the error is in the code that names the entries and asks for their parameters.
 func (d diagnostic) inOurs() bool { return d.file == namesFile }
 
-const namesFile = "__nv_name_map"
+const (
+	namesFile = "__nv_name_map"
+	// unknownArchitecture is in the error for one that the compiler lacks.
+	unknownArchitecture = "cannot build for"
+)
+
+var placeInNames = regexp.MustCompile(namesFile + `\(\d+\)`)
 
 // withoutOurErrors cuts a log before the errors in that code, which comes last, and only echo the user's own.
 func withoutOurErrors(log string) string {
@@ -41,7 +47,10 @@ func withoutOurErrors(log string) string {
 }
 
 var (
-	missingHeader = regexp.MustCompile(`open source file "([^"]+)"`)
+	missingHeader = regexp.MustCompile(`open source file "([^"]+)"|fatal error: '?([^\s:']+)(?:: No such file|' file not found)`)
+	// brokenNVCC matches what nvcc says when it lacks its own headers or programs, or a host compiler that it accepts.
+	brokenNVCC = regexp.MustCompile(`(?m)^.*(fatal error: '?(cuda_runtime\.h|crt/)|unsupported (GNU|clang|Microsoft Visual Studio) version|` +
+		`Failed to preprocess host compiler|Cannot find compiler|cicc: (command )?not found).*$`)
 	// lackOfNVRTC matches the errors of code that nvcc may accept: it has the host's headers, the toolkit's, and more options.
 	lackOfNVRTC = regexp.MustCompile(`open source file|unrecognized option|JIT mode|namespace "std" has no member|name followed by "::"|` +
 		`"std::\w+.*" has no member|incomplete type|identifier "(cuda[A-Z]\w+|CU\w+|M_\w+|U?INT\w+|\w+_(t|MAX|MIN|EPSILON)|u_\w+|offsetof|__builtin_\w+)" is undefined`)
@@ -51,8 +60,8 @@ var (
 func (r request) beyondNVRTC(log string) bool {
 	first := firstError(log)
 	// The user's own headers are in the text, each behind a line mark.
-	isOwn := first.file == "" || first.file == r.Name || first.inOurs() || strings.Contains(r.Text, " "+strconv.Quote(first.file)+"\n")
-	return !isOwn || lackOfNVRTC.MatchString(first.message)
+	isOwn := first.file == "" || first.file == r.Name || strings.Contains(r.Text, " "+strconv.Quote(first.file)+"\n")
+	return !isOwn || strings.Contains(log, unknownArchitecture) || lackOfNVRTC.MatchString(first.message)
 }
 
 // headerPackages names NVIDIA's packages, for pip with CUDA 12, for pip with CUDA 13, and for conda. Each
@@ -68,24 +77,27 @@ var headerPackages = []struct {
 		"nvidia-cuda-runtime-cu12 nvidia-cuda-nvcc-cu12 nvidia-cuda-cccl-cu12", "nvidia-cuda-runtime nvidia-cuda-crt nvidia-cuda-cccl", "cuda-cudart-dev cuda-crt cuda-cccl"},
 }
 
-// advice says what to install, when NVRTC of that version has failed and there is no nvcc.
-func advice(log, version string, noNVCC error) string {
-	if match := missingHeader.FindStringSubmatch(firstError(log).message); match != nil {
-		for _, p := range headerPackages {
-			pip := p.pip13
-			if strings.HasPrefix(version, "12.") {
-				pip = p.pip12
-			}
-			if p.header.MatchString(match[1]) {
-				return fmt.Sprintf("%s is part of the CUDA toolkit. Run pip install %s, or conda install -c conda-forge %s, or set CUDA_HOME to where the toolkit is", match[1], pip, p.conda)
-			}
+// packageFor says what to install if a compiler's log has a missing header of the toolkit, and is otherwise "".
+func packageFor(log, compiler string) string {
+	match := missingHeader.FindStringSubmatch(log)
+	if match == nil {
+		return ""
+	}
+	header := match[1] + match[2]
+	for _, p := range headerPackages {
+		pip := p.pip13
+		if strings.Contains(compiler, " 12.") {
+			pip = p.pip12
+		}
+		if p.header.MatchString(header) {
+			return fmt.Sprintf("%s is part of the CUDA toolkit. Run pip install %s, or conda install -c conda-forge %s, or set CUDA_HOME to where the toolkit is", header, pip, p.conda)
 		}
 	}
-	return fmt.Sprintf("If the file is right, it needs more than NVRTC %s has, and %v; %s", version, noNVCC, installNVCC)
+	return ""
 }
 
 // noCompiler explains having neither. newest is the latest major version that would serve.
-func noCompiler(noNVRTC error, newest int) error {
+func noCompiler(noNVRTC, noNVCC error, newest int) error {
 	if !errors.Is(noNVRTC, nvrtc.ErrMissing) {
 		return noNVRTC
 	}
@@ -93,5 +105,5 @@ func noCompiler(noNVRTC error, newest int) error {
 	if newest == 12 {
 		version = " in version 12, as this driver or card needs"
 	}
-	return fmt.Errorf("%w%s, nor nvcc, and .cu files need one; install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", nvrtc.ErrMissing, version)
+	return fmt.Errorf("%w%s, and %v. A .cu file needs one: install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", nvrtc.ErrMissing, version, noNVCC)
 }

@@ -59,10 +59,12 @@ typedef struct alignas(64) CUtensorMap_st {
 #endif
 
 namespace std {
-using ::int8_t, ::uint8_t, ::int16_t, ::uint16_t, ::int32_t, ::uint32_t, ::int64_t, ::uint64_t;
-using ::intptr_t, ::uintptr_t, ::size_t, ::ptrdiff_t, ::printf, ::memcpy, ::memset;
-using ::abs, ::fabs, ::fmax, ::fmin, ::fma, ::fmod, ::floor, ::ceil, ::round, ::trunc, ::copysign, ::isnan, ::isinf, ::isfinite;
-using ::sqrt, ::pow, ::exp, ::exp2, ::expm1, ::log, ::log2, ::log1p, ::sin, ::cos, ::tan, ::tanh, ::erf, ::erfc;
+// One to a declaration, as C++14 wants.
+using ::int8_t; using ::uint8_t; using ::int16_t; using ::uint16_t; using ::int32_t; using ::uint32_t; using ::int64_t; using ::uint64_t;
+using ::intptr_t; using ::uintptr_t; using ::size_t; using ::ptrdiff_t; using ::printf; using ::memcpy; using ::memset; using ::abs;
+using ::fabs; using ::fmax; using ::fmin; using ::fma; using ::fmod; using ::floor; using ::ceil; using ::round; using ::trunc;
+using ::copysign; using ::isnan; using ::isinf; using ::isfinite; using ::sqrt; using ::pow; using ::exp; using ::exp2; using ::expm1;
+using ::log; using ::log2; using ::log1p; using ::sin; using ::cos; using ::tan; using ::tanh; using ::erf; using ::erfc;
 
 template <class T> __device__ constexpr const T &min(const T &a, const T &b) { return b < a ? b : a; }
 template <class T> __device__ constexpr const T &max(const T &a, const T &b) { return a < b ? b : a; }
