@@ -192,6 +192,8 @@ struct Parser {
   }
 
   void entry() {
+    // One whose address is taken is declared first.
+    if (*std::find_if(tokens.begin() + at, tokens.end(), [](auto &word) { return word == ";" || word == "{"; }) == ";") return;
     function = &module.functions[next()];
     constants.clear();
     names = {{"%laneid", LANEID}};

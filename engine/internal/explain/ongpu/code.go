@@ -91,7 +91,7 @@ func ownFile(artifact *kernelfile.Artifact) string {
 func (a *analysis) disassemble(ctx context.Context, s explain.Subject, cubins [][]byte) error {
 	if len(cubins) == 0 {
 		if s.Artifact.Source != nil && a.language == kernelfile.CUDA && len(a.kernels) > 0 {
-			a.lack(machineCode + "NVRTC made only PTX, as it does for a card that is newer than itself; install a newer NVRTC")
+			a.lack(machineCode + "the driver compiled it from PTX; leave out -arch and -gencode, or install a compiler as new as the card")
 		}
 		return nil
 	}
