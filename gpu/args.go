@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -132,9 +133,7 @@ func (s step) match() ([]Arg, []driver.Param, error) {
 		case param.Class == driver.Local && s.SharedBytes == 0:
 			return misfit("takes local memory as argument %d, so its launch needs a size of shared memory", i+1)
 		case isNumber && param.Size > 0 && param.Size <= 8:
-			if param.Class == driver.Opaque {
-				params[i].Class = given.Class
-			}
+			params[i].Class = cmp.Or(param.Number, param.Class, given.Class)
 		case isNumber || given.Class != param.Class:
 			return misfit("takes %s as argument %d, not %s", describe(param), i+1, describe(given))
 		}
@@ -190,7 +189,7 @@ func (a Arg) number(param driver.Param) driver.Value {
 	switch {
 	case param.Class == driver.Integer:
 		return driver.Value{Bits: uint64(whole), Size: param.Size}
-	case param.Size == 2 && strings.Contains(param.Type, "bfloat16"):
+	case param.Size == 2 && strings.Contains(param.Type, "bfloat"):
 		return driver.Value{Bits: uint64(minifloat.BF16.Encode(fractional)), Size: 2}
 	case param.Size == 2:
 		return driver.Value{Bits: uint64(minifloat.F16.Encode(fractional)), Size: 2}

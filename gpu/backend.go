@@ -42,7 +42,7 @@ func newBackend(device driver.Device, info driver.Info) *Backend {
 // Device describes the device.
 func (b *Backend) Device() tensor.Device { return b.info.Device }
 
-// API returns "cuda" or "opencl": what drives the device, and so which language [Backend.Compile] takes.
+// API returns "cuda", "metal" or "opencl": what drives the device, and so which language [Backend.Compile] takes.
 func (b *Backend) API() string { return b.info.API }
 
 // Capability returns a CUDA device's compute capability, such as 90, and 0 for any other.
@@ -155,7 +155,7 @@ func (b *Backend) module(m kernels.Module) (driver.Module, error) {
 	return loaded, err
 }
 
-// Telemetry reads an NVIDIA card's sensors. Other devices give nothing.
+// Telemetry reads an NVIDIA card's sensors. A device under Metal gives its memory, and others nothing.
 func (b *Backend) Telemetry() tensor.Telemetry {
 	var t tensor.Telemetry
 	if b.card != nil {

@@ -1,4 +1,4 @@
-// Package gpu runs ops on graphics cards, through OpenCL or CUDA. One back end
+// Package gpu runs ops on graphics cards, through CUDA, Metal or OpenCL. One back end
 // and one set of kernel sources sit over a thin driver for each API, which is
 // loaded at run time: nothing needs cgo or a toolkit.
 //
@@ -15,6 +15,7 @@ import (
 
 	"github.com/tensortop/tensortop/gpu/internal/cuda"
 	"github.com/tensortop/tensortop/gpu/internal/driver"
+	"github.com/tensortop/tensortop/gpu/internal/metal"
 	"github.com/tensortop/tensortop/gpu/internal/opencl"
 	"github.com/tensortop/tensortop/internal/gpuapi"
 	"github.com/tensortop/tensortop/internal/text"
@@ -24,6 +25,7 @@ import (
 // drivers loads each of [gpuapi.All].
 var drivers = map[string]func(threads int) (driver.API, error){
 	gpuapi.CUDA:   func(int) (driver.API, error) { return cuda.Load() },
+	gpuapi.Metal:  func(int) (driver.API, error) { return metal.Load() },
 	gpuapi.OpenCL: opencl.Load,
 }
 

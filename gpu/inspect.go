@@ -18,6 +18,9 @@ const timedCalls, timingLimit = 5, 100 * time.Millisecond
 // make calls, each after reset if that is set, so it is for a worker that times nothing.
 func (k *kernel) Inspect(reset func() error) (gpucode.Call, error) {
 	call := gpucode.Call{Units: k.backend.info.Tuning.Units(), Capability: k.backend.info.Capability}
+	if k.backend.info.UnitsAssumed {
+		call.Units = 0
+	}
 	times, err := k.timeLaunches(reset)
 	if err != nil {
 		return call, err

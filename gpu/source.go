@@ -1,6 +1,6 @@
 package gpu
 
-// Source is a kernel file in the device's own language: OpenCL C, or CUDA C++.
+// Source is a kernel file in the device's own language: OpenCL C, CUDA C++, or Metal's.
 type Source struct {
 	// Name is the file's name in the compiler's messages.
 	Name string
@@ -11,7 +11,7 @@ type Source struct {
 	Flags []string
 	// Defines are macros, each NAME or NAME=VALUE.
 	Defines []string
-	// Entries names the kernels that will be launched. In CUDA any C++ name
+	// Entries names the kernels that will be launched. In CUDA and Metal any C++ name
 	// will do, such as "sgemm<64, 8>".
 	Entries []string
 	// HostHeaders are system headers that were taken out of a CUDA file's Text, since NVRTC
@@ -66,9 +66,9 @@ type Launch struct {
 	Entry string
 	// Grid counts groups, and Block the threads of each, in up to three
 	// dimensions. A grid with no groups launches nothing. With no Block, Grid
-	// counts threads and the driver groups them, which only OpenCL can do.
+	// counts threads and the driver groups them, which CUDA cannot do.
 	Grid, Block []int
-	// SharedBytes is dynamic shared memory. In OpenCL it sizes each __local
+	// SharedBytes is dynamic shared memory. In OpenCL and Metal it sizes each __local or threadgroup
 	// parameter, which Args may leave out.
 	SharedBytes int
 	Args        []Arg

@@ -4,6 +4,7 @@ package gpuapi
 // The names of the APIs, which are also those of their back ends.
 const (
 	CUDA   = "cuda"
+	Metal  = "metal"
 	OpenCL = "opencl"
 )
 
@@ -15,7 +16,13 @@ type API struct {
 	Title string
 	// Vendor is the family that runs its vendor library instead, or "" if it has none.
 	Vendor string
+	// System is the only GOOS that has it, or "" if it is not one system's own.
+	System string
 }
 
 // All lists the APIs, the preferred first. Package gpu has a driver for each.
-var All = []API{{CUDA, "CUDA", "cublas"}, {OpenCL, "OpenCL", "clblast"}}
+var All = []API{
+	{Name: CUDA, Title: "CUDA", Vendor: "cublas"},
+	{Name: Metal, Title: "Metal", System: "darwin"},
+	{Name: OpenCL, Title: "OpenCL", Vendor: "clblast"},
+}

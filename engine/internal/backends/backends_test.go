@@ -3,6 +3,7 @@ package backends
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -26,7 +27,7 @@ func TestTheTableHasEveryGPUFamily(t *testing.T) {
 
 func TestOnlyTheNeededDriversAreLoaded(t *testing.T) {
 	for names, want := range map[string]string{
-		"go,gonum": "", "": "cuda opencl", "gpu": "cuda opencl", "openblas,cublas:1": "cpu cublas", "all": "clblast cpu cublas cuda opencl",
+		"go,gonum": "", "": "cuda metal opencl", "gpu": "cuda metal opencl", "openblas,cublas:1": "cpu cublas", "all": "clblast cpu cublas cuda metal opencl",
 	} {
 		s, err := Parse([]string{names})
 		if err != nil {
@@ -62,12 +63,27 @@ func TestOneCardUnderTwoAPIsCountsOnce(t *testing.T) {
 	}
 }
 
+func TestAMacsGPUIsMetalsUnlessThatFails(t *testing.T) {
+	apple := tensor.Device{Name: "Apple M2", Kind: tensor.GPU}
+	for want, metal := range map[string]tensor.Availability{
+		"metal:0":  {Backend: "metal:0", Found: true, Device: apple},
+		"opencl:0": {Backend: "metal", Reason: "it failed the self-test"},
+	} {
+		rows := []tensor.Availability{{Backend: "opencl:0", Found: true, Device: apple}, metal}
+		all, err := Selection{everyGPU}.pick(rows)
+		live, liveErr := Selection{}.Live(rows)
+		if err != nil || liveErr != nil || len(all) != 1 || all[0].Backend != want || !slices.Equal(live, all) {
+			t.Errorf("want %s, got %v and %v (%v, %v)", want, all, live, err, liveErr)
+		}
+	}
+}
+
 func TestWhyNoGPUPrefersABrokenDriverToAnAbsentOne(t *testing.T) {
 	rows := []tensor.Availability{{Backend: "opencl", NoDriver: true}, {Backend: "cuda", Reason: "the driver is too old", Fix: "update it"}}
 	if got := WhyNoGPU(rows); got != "No GPU: the driver is too old; update it" {
 		t.Errorf("got %q", got)
 	}
-	if got := WhyNoGPU(rows[:1]); got != "No GPU: no CUDA or OpenCL; install a GPU driver" {
+	if got := WhyNoGPU(rows[:1]); runtime.GOOS != "darwin" && got != "No GPU: no CUDA or OpenCL; install a GPU driver" {
 		t.Errorf("got %q", got)
 	}
 	software := []tensor.Availability{{Backend: "opencl:0", Found: true, Device: tensor.Device{Kind: tensor.Software}}}

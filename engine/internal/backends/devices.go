@@ -3,11 +3,13 @@ package backends
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/tensortop/tensortop/engine/internal/guest"
+	"github.com/tensortop/tensortop/internal/gpuapi"
 	"github.com/tensortop/tensortop/tensor"
 	"github.com/tensortop/tensortop/tensor/cpu"
 )
@@ -125,9 +127,9 @@ func WhyNoGPU(rows []tensor.Availability) string {
 		return fmt.Sprintf("No GPU: %s is CPU only; install a GPU driver", familyOf(software[0].Backend).title)
 	}
 	var titles []string
-	for _, f := range table {
-		if f.isGPUAPI() {
-			titles = append(titles, f.title)
+	for _, api := range gpuapi.All {
+		if api.System == "" || api.System == runtime.GOOS {
+			titles = append(titles, api.Title)
 		}
 	}
 	return fmt.Sprintf("No GPU: no %s; install a GPU driver", strings.Join(titles, " or "))

@@ -101,7 +101,7 @@ func libraryNames() []string {
 // Load finds the cards that CUDA_VISIBLE_DEVICES leaves. Having none is a [*driver.Absent].
 func Load() (driver.API, error) {
 	if runtime.GOOS == "darwin" {
-		return nil, &driver.Absent{NoDriver: true, Reason: "macOS has no CUDA", Fix: "use opencl for a Mac's GPU"}
+		return nil, &driver.Absent{NoDriver: true, Reason: "macOS has no CUDA", Fix: "use metal for a Mac's GPU"}
 	}
 	lib, err := dynlib.Open(libraryNames()...)
 	if err != nil {
@@ -172,7 +172,7 @@ func (cu *api) describe(ordinal int32) (found, error) {
 	f.info = driver.Info{
 		Device: tensor.Device{
 			Name: dynlib.Text(name[:]), Kind: tensor.GPU, Memory: memory, ID: pciAddress(dynlib.Text(address[:])),
-			Detail: fmt.Sprintf("%s, sm_%d", cu.release(), capability),
+			Detail: fmt.Sprintf("%s, sm_%d", cu.release(), capability), Unified: cu.attribute(f.id, cuDeviceAttributeIntegrated) != 0,
 		},
 		API:        gpuapi.CUDA,
 		Tuning:     kernels.ForNVIDIA(max(1, cu.attribute(f.id, cuDeviceAttributeMultiprocessorCount))).WithCapability(capability),

@@ -37,6 +37,7 @@ const (
 
 	cuDeviceAttributeMaxSharedMemoryPerBlockOptin = 97
 	cuDeviceAttributeMultiprocessorCount          = 16
+	cuDeviceAttributeIntegrated                   = 18
 	cuDeviceAttributeL2CacheSize                  = 38
 	cuDeviceAttributeComputeCapabilityMajor       = 75
 	cuDeviceAttributeComputeCapabilityMinor       = 76

@@ -23,9 +23,11 @@ type API interface {
 // Info describes a device.
 type Info struct {
 	tensor.Device
-	// API is "cuda" or "opencl".
+	// API is "cuda", "metal" or "opencl".
 	API    string
 	Tuning kernels.Tuning
+	// UnitsAssumed says that the API does not count the units, so the tuning has a guess.
+	UnitsAssumed bool
 	// Capacity is the most bytes that all buffers may take, and MaxBuffer that one may.
 	Capacity, MaxBuffer int64
 	// Cache is the bytes of the last-level cache, or 0 if the API's figure means something else.
@@ -94,6 +96,9 @@ type Geometry struct {
 type Value struct {
 	Bits uint64
 	Size int
+	// IsBuffer and Offset are for Metal, which binds a buffer in another way than a number.
+	IsBuffer bool
+	Offset   int64
 }
 
 // Launch is a kernel with its arguments.

@@ -27,6 +27,8 @@ type Param struct {
 	Class Class
 	// Size is the bytes of a number, or 0 if no number fits.
 	Size int
+	// Number is the class of a number that a Pointer takes in place of a buffer, as Metal's `constant int &` does.
+	Number Class
 	// Type is as the compiler writes it, such as "__half const*".
 	Type string
 }

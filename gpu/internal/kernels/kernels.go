@@ -1,4 +1,4 @@
-// Package kernels holds the one set of kernel sources that OpenCL and CUDA
+// Package kernels holds the one set of kernel sources that OpenCL, CUDA and Metal
 // share, and decides which of them to launch for a case, and how.
 //
 // Start with [Tuning.Plan]. A new family of ops needs its source in src, a file
@@ -57,10 +57,17 @@ func define(name string, value any) string { return fmt.Sprintf("%s=%v", name, v
 
 // Source returns text that compiles as CUDA C++ and, unless it is for tensor cores, as OpenCL C.
 func (m Module) Source() string {
-	source, headers := m.defines, []string{"prelude.h", "elements.h"}
 	if strings.HasPrefix(m.file, "mma_") {
-		headers = []string{"mma.h"}
+		return m.sourceAfter("mma.h")
 	}
+	return m.sourceAfter("prelude.h", "elements.h")
+}
+
+// MetalSource returns text that compiles as Metal's language.
+func (m Module) MetalSource() string { return m.sourceAfter("metal.h", "prelude.h", "elements.h") }
+
+func (m Module) sourceAfter(headers ...string) string {
+	source := m.defines
 	for _, name := range append(headers, m.file) {
 		body, err := files.ReadFile("src/" + name)
 		if err != nil {
@@ -76,6 +83,9 @@ func (m Module) PTX() ([]byte, error) { return files.ReadFile("ptx/" + m.Name + 
 
 // Hold is the CUDA kernel that keeps a stream waiting. Its entry has the module's name.
 func Hold() Module { return module("hold", "hold.h", 1) }
+
+// SelfTest is the kernel on which a Metal device proves itself. Its entry has the module's name.
+func SelfTest() Module { return module("selftest", "selftest.h", 64, "F16") }
 
 // Embedded lists every module that a CUDA card of one of those compute capabilities may be asked to load.
 func Embedded(capabilities ...int) (modules []Module) {

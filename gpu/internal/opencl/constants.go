@@ -35,6 +35,7 @@ const (
 	clDeviceName               = 0x102B
 	clDeviceVersion            = 0x102F
 	clDeviceExtensions         = 0x1030
+	clDeviceHostUnifiedMemory  = 0x1035
 	clDevicePCIBusInfoKHR      = 0x410F
 
 	clContextPlatform        = 0x1084

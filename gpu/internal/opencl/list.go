@@ -119,6 +119,7 @@ func (cl *api) describe(platform, id uintptr) found {
 		return f
 	}
 	f.info.Kind, f.info.Memory, f.info.ID = tensor.GPU, f.info.Capacity, pciAddress(device)
+	f.info.Unified = fixed[uint32](device, clDeviceHostUnifiedMemory) != 0
 	f.info.Tuning = kernels.ForGPU(units, f.groupLimit)
 	if fixed[uint32](device, clDeviceVendorID) == nvidiaVendor {
 		f.info.Tuning = kernels.ForNVIDIA(units)

@@ -2,32 +2,20 @@ package opencl
 
 import (
 	"crypto/rand"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 )
 
-// userText puts the macros in the text, where a value may hold spaces.
 func (d *device) userText(s driver.Source) string {
-	var text strings.Builder
 	if d.nvidiaCompiler && strings.Contains(s.Text, "include") {
 		// NVIDIA's cache of builds looks at this text alone, and would miss a changed header.
-		fmt.Fprintf(&text, "// %s\n", rand.Text())
+		return "// " + rand.Text() + "\n" + s.WithMacros()
 	}
-	for _, macro := range s.Defines {
-		name, value, valued := strings.Cut(macro, "=")
-		if !valued {
-			value = "1"
-		}
-		fmt.Fprintf(&text, "#define %s %s\n", name, value)
-	}
-	fmt.Fprintf(&text, "#line 1 %s\n%s\n", strconv.Quote(s.Name), s.Text)
-	return text.String()
+	return s.WithMacros()
 }
 
 func (d *device) userOptions(dirs, flags []string) string {

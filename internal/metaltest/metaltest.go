@@ -1,0 +1,115 @@
+// Package metaltest gives tests Metal without a Mac: a strict Objective-C runtime with the
+// classes that the driver uses, whose compiler is Clang and whose GPU is the CPU. It checks
+// host code and results, and says nothing of speed. It never ships. Start with [Fake].
+//
+// A misuse ends the process with "metaltest:" and what was wrong, as Metal's validation layer would.
+//
+// These variables steer it:
+//
+//	FAKE_METAL_MACOS    the system's major version (15)
+//	FAKE_METAL_DEVICES  apple, headless (no default device), none, radeon, or radeon+intel (apple)
+//	FAKE_METAL_ERROR    the MTLCommandBufferError with which every command buffer fails
+//	FAKE_METAL_BROKEN   barriers, clock or compiler: what does not work
+package metaltest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+
+	"github.com/tensortop/tensortop/internal/dynlib"
+	"github.com/tensortop/tensortop/internal/testenv"
+)
+
+const library = "libtensortop-metaltest.so"
+
+//go:embed fake/*.cpp fake/*.h fake/*.py fake/include
+var sources embed.FS
+
+var buildOnce = sync.OnceValues(build)
+
+func python() string { return cmp.Or(os.Getenv("TENSORTOP_TEST_PYTHON"), "python3") }
+
+// Fake returns a value of LD_LIBRARY_PATH under which a new process finds Metal.
+func Fake(t testing.TB) string {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("the stand-in for Metal is for Linux")
+	}
+	for _, program := range []string{"g++", "clang", python()} {
+		testenv.Program(t, program)
+	}
+	dir, err := buildOnce()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// Sent returns how often this process has sent a message, such as "commit".
+func Sent(t testing.TB, selector string) int {
+	t.Helper()
+	fake, err := dynlib.Open(library)
+	if err != nil {
+		t.Fatal(err)
+	}
+	name := dynlib.CString(selector)
+	defer runtime.KeepAlive(name)
+	return int(fake.Find("metaltest_sent").Call(dynlib.Address(name)))
+}
+
+// build keeps its result in the user's cache, where the kernels that it compiles go too, so that every package's tests share them.
+func build() (string, error) {
+	digest := sha256.New()
+	digest.Write([]byte(python()))
+	err := fs.WalkDir(sources, "fake", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		text, err := sources.ReadFile(name)
+		digest.Write(text)
+		return err
+	})
+	cache, cacheErr := os.UserCacheDir()
+	cache = filepath.Join(cache, "tensortop-ci")
+	if err := errors.Join(err, cacheErr, os.MkdirAll(cache, 0o700)); err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, fmt.Sprintf("metal-%s-%.8x", runtime.GOARCH, digest.Sum(nil)))
+	if _, err := os.Stat(dir); err == nil {
+		return dir, nil
+	}
+	work, err := os.MkdirTemp(cache, "building-")
+	if err != nil {
+		return "", err
+	}
+	if err = compile(work); err == nil {
+		// Another process may have finished first, with the same result.
+		_ = os.Rename(filepath.Join(work, "fake"), dir)
+		_, err = os.Stat(dir)
+	}
+	return dir, errors.Join(err, os.RemoveAll(work))
+}
+
+func compile(work string) error {
+	if err := os.CopyFS(work, sources); err != nil {
+		return err
+	}
+	// Fortified, longjmp refuses to move between the stacks of a group's threads.
+	command := exec.Command("g++", "-std=c++17", "-U_FORTIFY_SOURCE", "-fcf-protection=none", "-shared", "-fPIC", "-o", library,
+		fmt.Sprintf("-DPYTHON=%q", python()), "runtime.cpp", "device.cpp", "commands.cpp", "threads.cpp")
+	command.Dir = filepath.Join(work, "fake")
+	if output, err := command.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the stand-in for Metal: %w\n%s", err, output)
+	}
+	return nil
+}
