@@ -118,10 +118,8 @@ func (k baseKernel) gateChanges() []engine.GateChange {
 		return []engine.GateChange{{What: engine.GateDirectives}}
 	case k.new.name == "":
 		return []engine.GateChange{{What: engine.GateKernel}}
-	case k.old.file == nil || k.new.file == nil:
-		return nil
 	}
-	return gateChanges(k.old.file, k.new.file)
+	return gateChanges(k.old.terms, k.new.terms)
 }
 
 // baseRacer races kernels against their selves on the base, one at a time.

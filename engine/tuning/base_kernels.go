@@ -27,6 +27,8 @@ type reading struct {
 	name string
 	file *kernelfile.File
 	err  error
+	// terms are known of most files that fail too.
+	terms kernelfile.Terms
 }
 
 func (r reading) dependencies() []string {
@@ -197,7 +199,7 @@ func readKernels(ctx context.Context, file string) (readings []reading) {
 	for _, name := range kernelfile.Kernels(ctx, file) {
 		f, err := kernelfile.Read(ctx, name)
 		if mistake, ok := errors.AsType[*kernelfile.Error](err); !ok || mistake.Kind != kernelfile.NoDirectives {
-			readings = append(readings, reading{name, f, err})
+			readings = append(readings, reading{name, f, err, kernelfile.TermsOf(f, err)})
 		}
 	}
 	return readings
@@ -253,6 +255,9 @@ func withoutParts(kernels []baseKernel) []baseKernel {
 func (t baseTree) changed(k baseKernel) bool {
 	if k.old.name == "" || k.new.name == "" || t.Changed(k.path) || slices.ContainsFunc(slices.Concat(k.old.dependencies(), k.new.dependencies()), t.Changed) {
 		return true
+	}
+	if k.new.terms["library"] != "" {
+		return true // nothing says what the user's build made it of
 	}
 	if k.old.file == nil || k.new.file == nil {
 		return k.old.file != k.new.file

@@ -72,7 +72,7 @@ func comparePair(ctx context.Context, workers *workerSource, oldName, newName st
 // differingTerms returns the changes between two versions of one kernel. Two different
 // kernels may well differ in most terms, so of those it only warns when the tolerance does.
 func differingTerms(old, newer *kernelfile.File) (changes []engine.GateChange, warnings []string) {
-	changes = gateChanges(old, newer)
+	changes = gateChanges(kernelfile.TermsOf(old, nil), kernelfile.TermsOf(newer, nil))
 	_, oldKernel := kernelname.Cut(old.Name)
 	if _, newKernel := kernelname.Cut(newer.Name); old.Path == newer.Path && oldKernel == newKernel {
 		return changes, nil
@@ -85,7 +85,7 @@ func differingTerms(old, newer *kernelfile.File) (changes []engine.GateChange, w
 	return nil, warnings
 }
 
-func gateChanges(old, newer *kernelfile.File) (changes []engine.GateChange) {
+func gateChanges(old, newer kernelfile.Terms) (changes []engine.GateChange) {
 	for _, change := range kernelfile.ChangedTerms(old, newer) {
 		changes = append(changes, engine.GateChange(change))
 	}

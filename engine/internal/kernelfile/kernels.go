@@ -63,7 +63,11 @@ func (f *File) failReading(err error) *Error {
 	if errors.Is(err, directive.ErrNoKernel) {
 		return f.fail(Unreadable, err)
 	}
-	return f.fail(BadDirective, err)
+	mistake := f.fail(BadDirective, err)
+	if f.spec != nil {
+		mistake.partial = f
+	}
+	return mistake
 }
 
 func withKernels(file string, kernels []string) (names []string) {

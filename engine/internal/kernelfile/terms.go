@@ -3,6 +3,7 @@ package kernelfile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"regexp"
@@ -28,31 +29,43 @@ type TermChange struct {
 	Old, New string
 }
 
-// ChangedTerms leaves out differences of spacing, order and comments. A file that borrows its directives has no terms to change.
-func ChangedTerms(old, newer *File) (changes []TermChange) {
-	if old.borrowed() {
+// Terms are those on which a kernel is judged, by name.
+type Terms map[string]string
+
+// TermsOf takes what [Read] returned. A file that failed still has terms if its directives were read. One that borrows them has none.
+func TermsOf(f *File, err error) Terms {
+	if mistake, ok := errors.AsType[*Error](err); ok {
+		f = mistake.partial
+	}
+	if f == nil || f.spec.File != f.Name && f.spec.File != f.fileName() {
 		return nil
 	}
-	before, after := old.terms(), newer.terms()
+	return f.terms()
+}
+
+// ChangedTerms leaves out differences of spacing, order and comments. It finds none unless both sides have terms.
+func ChangedTerms(before, after Terms) (changes []TermChange) {
+	if before == nil || after == nil {
+		return nil
+	}
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	differs := func(what string) bool { return unspaced(before[what]) != unspaced(after[what]) }
 	for _, what := range slices.Sorted(maps.Keys(all)) {
-		// Another line means other code, and saying both adds nothing.
-		if line, isCode := strings.CutSuffix(what, " code"); differs(what) && (!isCode || !differs(line)) {
+		// Another line means other code, and saying both adds nothing. Code that was not read has no digest.
+		line, isCode := strings.CutSuffix(what, " code")
+		if differs(what) && (!isCode || !differs(line) && before[what] != "" && after[what] != "") {
 			changes = append(changes, TermChange{what, before[what], after[what]})
 		}
 	}
 	return changes
 }
 
-func (f *File) borrowed() bool { return f.spec.File != f.Name && f.spec.File != f.fileName() }
-
 func unspaced(s string) string { return strings.Join(strings.Fields(s), "") }
 
-func (f *File) terms() map[string]string {
+func (f *File) terms() Terms {
 	spec := f.specWithConstants()
-	terms := map[string]string{"op": spec.Op, "dtype": cmp.Or(text.Join(slices.Compact(slices.Clone(spec.DTypes)), ", "), string(tensor.F32))}
+	terms := Terms{"op": spec.Op, "dtype": cmp.Or(text.Join(slices.Compact(slices.Clone(spec.DTypes)), ", "), string(tensor.F32))}
 	set := func(what string, values ...string) {
 		joined := strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), ", ")
 		terms[what] = joined + constantsIn(joined, spec.Constants)
@@ -67,9 +80,14 @@ func (f *File) terms() map[string]string {
 	set("size", sizes...)
 	set("require", requires...)
 	set("shape", shapesOf(spec)...)
-	for _, b := range spec.Buffers {
-		words := strings.SplitN(b.Directive(b.DType), " ", 3)
-		set(words[0]+" "+words[1], words[2])
+	for _, b := range slices.Concat(spec.Buffers, spec.Scratch) {
+		// Scratch is the kernel's own affair, unless it is filled off the clock.
+		if words := strings.SplitN(b.Directive(b.DType), " ", 3); b.Role != 0 || b.Fill.Text != "" {
+			set(words[0]+" "+words[1], words[2])
+		}
+	}
+	if setups := textsOf(spec.Setups()); setups != nil {
+		terms["setup"], terms["setup code"] = strings.Join(setups, "; "), f.digestOfUses(f.definitions(), setups...)
 	}
 	if spec.Custom() {
 		terms["op"] = "your own" // its name means nothing
@@ -125,10 +143,18 @@ func constantsIn(expression string, constants map[string]string) string {
 	return " with " + strings.Join(found, ", ")
 }
 
+// definitions are those of the kernel's own code.
+func (f *File) definitions() []uses.Definition {
+	if f.python != nil {
+		return uses.InPython(f.python.modules)
+	}
+	return uses.InC(f.scanned())
+}
+
 // referenceDigest covers the code that the reference uses, and none that only the kernel does.
 func (f *File) referenceDigest() string {
 	switch {
-	case f.problem != nil:
+	case f.problem != nil && f.pythonReference != nil:
 		digest := f.digestOfUses(uses.InPython(f.pythonReference.modules), f.problem.Kind.Names()...)
 		if i := slices.IndexFunc(f.tree.Files, func(file *sources.File) bool { return filepath.Base(file.Path) == "task.yml" }); i >= 0 {
 			digest += sources.Fingerprint(f.tree.Files[i : i+1])[:len(digest)]
@@ -137,7 +163,7 @@ func (f *File) referenceDigest() string {
 	case f.pythonReference != nil:
 		return f.digestOfUses(uses.InPython(f.pythonReference.modules), textsOf(f.pythonReference.calls)...)
 	case f.reference != nil:
-		return f.reference.digestOfUses(uses.InC(f.reference.scanned()), textsOf(f.reference.spec.Calls)...)
+		return f.reference.digestOfUses(f.reference.definitions(), textsOf(f.reference.spec.Timed())...)
 	}
 	return ""
 }

@@ -9,7 +9,7 @@ import (
 // termsAfter edits the files by the pairs of old and new text, and names the terms of the first file that changed.
 func termsAfter(t *testing.T, files [][2]string, pairs ...string) string {
 	t.Helper()
-	var sides []*File
+	var sides []Terms
 	edited := false
 	for _, edit := range []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer(pairs...)} {
 		for _, file := range files {
@@ -20,10 +20,11 @@ func termsAfter(t *testing.T, files [][2]string, pairs ...string) string {
 			}
 		}
 		f, err := Read(t.Context(), files[0][0])
-		if err != nil {
+		terms := TermsOf(f, err)
+		if terms == nil {
 			t.Fatal(err)
 		}
-		sides = append(sides, f)
+		sides = append(sides, terms)
 	}
 	if !edited {
 		t.Fatalf("%q edits nothing", pairs)
@@ -56,6 +57,13 @@ void plain(const float *x, float *y, int n) { float sum = BIAS; y[0] = sum + twi
 #endif
 void sum(const float *x, float *y, int n) { y[0] = quick(x[0]) + FAST; }
 `}, {"k.h", "#define TWO 2.0f\nfloat twice(float v) { return TWO * v; }\nfloat quick(float v) { return v + v; }\n"}}
+	packed := [][2]string{{"k.c", `// tensortop: op relu
+// tensortop: scratch t f32[n]
+// tensortop: setup pack(x, t, n)
+// tensortop: call finish(t, y, n)
+void pack(const float *x, float *t, int n) { t[0] = x[0]; }
+void finish(const float *t, float *y, int n) { y[0] = t[0] * 2; }
+`}}
 	python := [][2]string{{"k.py", `# tensortop: size n = 64
 # tensortop: in x f32[n]
 # tensortop: call softmax(x)
@@ -98,6 +106,12 @@ if __name__ == "__main__":
 		{own, "BIAS=1", "BIAS=0", "reference code"},
 		{own, "#if 1", "#if 0", "reference code"},
 		{own, "twice(x[0])", "quick(x[0])", "reference code"},
+		{own, "// tensortop: call sum", "// tensortop: tolerance 0.5\n// tensortop: source gone.c\n// tensortop: call sum", "tolerance"},
+		{packed, "* 2", "* 3", ""},
+		{packed, "t f32[n]", "t f32[2 * n]", ""},
+		{packed, "t f32[n]", "t f32[n] = 0", "scratch t"},
+		{packed, "setup pack", "call pack", "setup"},
+		{packed, "= x[0]", "= x[0] * 2", "setup code"},
 		{python, "x * BLOCK", "x + BLOCK", ""},
 		{python, "import torch\n", "import torch, math\n", ""},
 		{python, "return 7", "return 8", ""},
