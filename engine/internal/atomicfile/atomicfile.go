@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // probeBytes is enough to need a block of the disk.
@@ -22,7 +24,8 @@ func Probe(path string) error {
 func Create(path string, parts ...[]byte) error { return viaTemp(path, parts, publishNew) }
 
 // Replace writes the parts to a file, in the place of any that is there.
-func Replace(path string, parts ...[]byte) error { return viaTemp(path, parts, os.Rename) }
+// Windows refuses while another program has either open, so there it tries for a moment.
+func Replace(path string, parts ...[]byte) error { return viaTemp(path, parts, robustio.Rename) }
 
 func publishNew(temp, path string) error {
 	if err := os.Link(temp, path); err == nil || errors.Is(err, fs.ErrExist) {
@@ -33,7 +36,7 @@ func publishNew(temp, path string) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(claim.Close(), os.Rename(temp, path)); err != nil {
+	if err = errors.Join(claim.Close(), robustio.Rename(temp, path)); err != nil {
 		_ = os.Remove(path) // the first error says more
 	}
 	return err
