@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 	"github.com/tensortop/tensortop/tensor/cpu"
 )
@@ -56,7 +57,7 @@ func OpenGo(program GoProgram, options Options) (*Backend, error) {
 		return spawn(cmd)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot start the program that Go built; set TMPDIR to a folder from which programs may run: %w", err)
+		return nil, fmt.Errorf("cannot start the program that Go built; set %s to a folder from which programs may run: %w", text.TempVariable(), err)
 	}
 	p.explain = program.explainDeath
 	if _, err = p.receive(); err == nil {

@@ -151,8 +151,8 @@ func (v *variant) callingUnit() *sources.File {
 var (
 	errorLine   = regexp.MustCompile(`(?m)^.*\berror\b[^:\n]*:.*$`)
 	warningLine = regexp.MustCompile(`(?m)^\S.*[:(]\d+\)?: warning\b.*$`)
-	wrapperLine = regexp.MustCompile(`(?m)^(` + regexp.QuoteMeta(wrapperMark) + `|cc1: some warnings).*\n?`)
-	linkerNoise = regexp.MustCompile(`(?m)^(collect2: |clang\S*: error: linker command failed|.*unit\d+\.o: in function ).*\n?`)
+	wrapperLine = regexp.MustCompile(`(?m)^(` + regexp.QuoteMeta(wrapperMark) + `|cc1\S*: some warnings).*\n?`)
+	linkerNoise = regexp.MustCompile(`(?m)^(collect2\S*: |clang\S*: error: linker command failed|.*unit\d+\.o: [Ii]n function ).*\n?`)
 	unknownType = regexp.MustCompile(`unknown type|does not name a type|not (been )?declared|undeclared|not supported`)
 )
 
@@ -165,7 +165,8 @@ func firstError(log string) string {
 
 // cleanLog takes the build's own folder and names out of a compiler's output.
 func cleanLog(log string, job *toolchain.Job) string {
-	log = strings.NewReplacer(job.Dir+string(filepath.Separator), "", unitSuffix, "", argumentPrefix, "").Replace(log)
+	// Windows' tools write either separator.
+	log = strings.NewReplacer(job.Dir+string(filepath.Separator), "", job.Dir+"/", "", filepath.ToSlash(job.Dir)+"/", "", unitSuffix, "", argumentPrefix, "").Replace(log)
 	return linkerNoise.ReplaceAllString(log, "")
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/internal/text"
 )
 
 func TestMistakesAreNamed(t *testing.T) {
@@ -142,16 +143,16 @@ func TestCrashesAreNamed(t *testing.T) {
 	} {
 		t.Run(body, func(t *testing.T) {
 			t.Parallel()
-			text := relu + head + "void run(const float *x, float *y, int n) { " + body + " }\n"
+			code := relu + head + "void run(const float *x, float *y, int n) { " + body + " }\n"
 			if strings.Contains(body, "omp") {
 				needOpenMP(t)
-				text = "// tensortop: flags -fopenmp\n#include <omp.h>\n" + text
+				code = "// tensortop: flags -fopenmp\n#include <omp.h>\n" + code
 			}
-			r := measure(t, write(t, "k.c", text))
+			r := measure(t, write(t, "k.c", code))
 			if wantAll(t, r.Error, want); r.Status.Measured() {
 				t.Errorf("it was timed, as %s", r.Status)
 			}
-			if want == "null pointer" && runtime.GOOS == "linux" {
+			if want == "null pointer" && runtime.GOOS != "darwin" {
 				wantAll(t, r.Error, "crashed at k.c:6:")
 			}
 		})
@@ -176,7 +177,7 @@ func TestBuildsLeaveNothingBehind(t *testing.T) {
 	slow := "#define A(x) x x x x x x x x\n#define B(x) A(A(A(x)))\n" + strings.Repeat("B(B(A(;)))\n", 1000)
 	endless := read(t, write(t, "k.c", relu+reluBody+slow))
 	temp := t.TempDir()
-	t.Setenv("TMPDIR", temp)
+	t.Setenv(text.TempVariable(), temp)
 	if err := build(t, good, nil).Close(); err != nil {
 		t.Fatal(err)
 	}

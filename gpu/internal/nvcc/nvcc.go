@@ -18,6 +18,7 @@ import (
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/internal/gpucode"
 	"github.com/tensortop/tensortop/internal/nvflags"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/internal/toolkit"
 )
 
@@ -56,7 +57,7 @@ func (c *Compiler) Capabilities() []int { return c.program.Capabilities(context.
 func (c *Compiler) Compile(s driver.Source, prelude string, arch nvflags.Architecture) (code gpucode.Compiled, err error) {
 	work, err := os.MkdirTemp(s.WorkDir, "tensortop-nvcc-")
 	if err != nil {
-		return code, fmt.Errorf("cannot make a folder for nvcc; set TMPDIR to one that can be written: %w", err)
+		return code, fmt.Errorf("cannot make a folder for nvcc; set %s to one that can be written: %w", text.TempVariable(), err)
 	}
 	defer func() { _ = os.RemoveAll(work) }() // at worst a temporary folder stays
 	if work, err = filepath.Abs(work); err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tensortop/tensortop/engine/internal/worker/protocol"
+	"github.com/tensortop/tensortop/internal/text"
 )
 
 // SideFault is a fault, and whose it was.
@@ -37,7 +38,7 @@ func StartRace(timeout time.Duration) (*Race, error) {
 	file, err := os.CreateTemp("", "tensortop-race-")
 	if err != nil {
 		w.Close()
-		return nil, fmt.Errorf("a race needs a temporary file (set TMPDIR to a folder with room): %w", err)
+		return nil, fmt.Errorf("a race needs a temporary file (set %s to a folder with room): %w", text.TempVariable(), err)
 	}
 	return &Race{worker: w, activeSideFile: file}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/measure"
 	"github.com/tensortop/tensortop/engine/internal/worker/protocol"
 	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -88,7 +89,7 @@ func openActiveSideFile(path string) (func(protocol.Side), error) {
 	_ = os.Remove(path) // so that even a killed parent leaves nothing; Windows refuses
 	mark := make([]byte, 1)
 	if _, err := file.Write(mark); err != nil {
-		return nil, fmt.Errorf("a race needs a temporary file (set TMPDIR to a folder with room): %w", err)
+		return nil, fmt.Errorf("a race needs a temporary file (set %s to a folder with room): %w", text.TempVariable(), err)
 	}
 	return func(side protocol.Side) {
 		mark[0] = byte(side)

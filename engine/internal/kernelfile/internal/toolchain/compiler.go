@@ -84,12 +84,18 @@ func Identity(d Dialect) (string, error) {
 }
 
 // optionalFlags are flags that some compilers lack. Of each list, the first that is accepted is used.
-var optionalFlags = [][]string{
-	{"-march=native", "-mcpu=native"},
-	// Without it, two versions of a C++ file share their statics.
-	{"-fno-gnu-unique"},
+func (c compiler) optionalFlags() [][]string {
+	flags := [][]string{
+		{"-march=native", "-mcpu=native"},
+		// Without it, two versions of a C++ file share their statics.
+		{"-fno-gnu-unique"},
+	}
 	// With it, a huge local array faults at the stack's end and cannot step over it.
-	{"-fstack-clash-protection"},
+	// Windows has that by default, and there the flag crashes GCC 8 to 12.2.
+	if c.system != "windows" {
+		flags = append(flags, []string{"-fstack-clash-protection"})
+	}
+	return flags
 }
 
 // accepted remembers which of optionalFlags each compiler takes.
@@ -101,12 +107,12 @@ func (c compiler) acceptedFlags(ctx context.Context, j *Job) []string {
 		return flags.([]string)
 	}
 	var flags []string
-	for _, choices := range optionalFlags {
+	for _, choices := range c.optionalFlags() {
 		flags = append(flags, choices[0])
 	}
 	if !c.accepts(ctx, j, flags...) {
 		flags = nil
-		for _, choices := range optionalFlags {
+		for _, choices := range c.optionalFlags() {
 			if i := slices.IndexFunc(choices, func(flag string) bool { return c.accepts(ctx, j, flag) }); i >= 0 {
 				flags = append(flags, choices[i])
 			}
@@ -121,7 +127,7 @@ func (c compiler) acceptedFlags(ctx context.Context, j *Job) []string {
 func (c compiler) accepts(ctx context.Context, j *Job, flags ...string) bool {
 	cmd := j.command(ctx, c, slices.Concat(flags, []string{"-Werror", "-fsyntax-only", "-x", "c", "-"}))
 	cmd.Stdin = strings.NewReader("int x;\n")
-	return cmd.Run() == nil
+	return runWithChildren(cmd) == nil
 }
 
 func absoluteProgram(name string) (string, error) {

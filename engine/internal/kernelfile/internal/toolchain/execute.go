@@ -13,7 +13,6 @@ func Execute(ctx context.Context, dir string, environment []string, program stri
 	return runLimited(ctx, program, maxRemarkBytes, func(ctx context.Context) *exec.Cmd {
 		cmd := exec.CommandContext(ctx, program, arguments...)
 		cmd.Dir, cmd.Env, cmd.WaitDelay = dir, append(append(os.Environ(), environment...), "PWD="+dir), time.Second
-		cancelWithChildren(cmd)
 		return cmd
 	})
 }

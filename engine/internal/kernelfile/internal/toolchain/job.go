@@ -180,7 +180,6 @@ func (j *Job) command(ctx context.Context, c compiler, arguments []string) *exec
 	// A compiler that is killed leaves its temporary files where they will be removed.
 	cmd.Dir, cmd.Env = j.Dir, append(os.Environ(), "LC_ALL=C", "TMPDIR="+j.Temp, "TMP="+j.Temp, "PWD="+j.Dir)
 	cmd.WaitDelay = time.Second
-	cancelWithChildren(cmd)
 	return cmd
 }
 
@@ -197,17 +196,18 @@ func runLimited(ctx context.Context, name string, logBytes int, command func(con
 	defer cancel()
 	log, cmd := limitedLog{limit: logBytes}, command(limited)
 	cmd.Stdout, cmd.Stderr = &log, &log
-	err := cmd.Run()
+	err := runWithChildren(cmd)
+	printed := strings.ReplaceAll(string(log.text), "\r\n", "\n")
 	var exit *exec.ExitError
 	switch {
 	case err == nil:
-		return string(log.text), nil
+		return printed, nil
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case limited.Err() != nil:
 		return "", &Failure{fmt.Sprintf("%s had not finished after %s", name, timeLimit)}
-	case errors.As(err, &exit) && len(log.text) > 0:
-		return "", &Failure{string(log.text)}
+	case errors.As(err, &exit) && printed != "":
+		return "", &Failure{printed}
 	}
 	return "", &Failure{fmt.Sprintf("%s: %v", name, err)}
 }
