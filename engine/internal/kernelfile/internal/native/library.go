@@ -45,10 +45,10 @@ var process struct {
 
 // version matches the struct in host.c.
 type version struct {
-	entry, setThreads, pause, gnuParallel, llvmFork uintptr
-	threads, mode, teamMode                         uint64
-	_                                               uint64
-	label                                           [64]byte
+	entry, code, setThreads, pause, gnuParallel, llvmFork uintptr
+	threads, mode, teamMode                               uint64
+	_                                                     uint64
+	label                                                 [64]byte
 }
 
 // Library is a loaded kernel.
@@ -66,10 +66,15 @@ type Library struct {
 type Config struct {
 	// Host and Path are the built host and the built kernel.
 	Host, Path string
+	// Calls is set if the kernel's own code is in another library, which Path only calls.
+	Calls Callee
 	// Label, if set, says who crashed, such as "the reference".
 	Label   string
 	Threads int
 }
+
+// Callee is a library, and any one of its functions.
+type Callee struct{ Path, Symbol string }
 
 // Load loads a kernel's library, or finds it loaded.
 func Load(c Config) (*Library, error) {
@@ -87,7 +92,7 @@ func Load(c Config) (*Library, error) {
 	l := process.libraries[c.Path]
 	if l == nil {
 		var err error
-		if l, err = process.host.load(c.Path); err != nil {
+		if l, err = process.host.load(c.Path, c.Calls); err != nil {
 			return nil, loadError(err)
 		}
 		process.libraries[c.Path] = l
@@ -113,15 +118,15 @@ func loadHost(path string) (*host, error) {
 	return h, nil
 }
 
-func (h *host) load(path string) (*Library, error) {
+func (h *host) load(path string, calls Callee) (*Library, error) {
 	// Constructors run now. The one that -ffast-math links in flushes denormals to zero.
 	ours := h.mode.Handle()
-	lib, err := dynlib.OpenOnPath(path)
+	lib, code, err := openWith(path, calls)
 	theirs := uint64(h.swapMode.Handle(ours))
 	if err != nil {
 		return nil, err
 	}
-	v := &version{entry: lib.Find(Entry).Address, mode: theirs, teamMode: theirs}
+	v := &version{entry: lib.Find(Entry).Address, code: code, mode: theirs, teamMode: theirs}
 	if v.entry == 0 {
 		return nil, fmt.Errorf("it does not export %s; remove any flag that hides or renames symbols", Entry)
 	}
@@ -135,6 +140,23 @@ func (h *host) load(path string) (*Library, error) {
 	l := &Library{host: h, version: v, setup: lib.Find(SetupEntry).Address}
 	l.pinner.Pin(v)
 	return l, nil
+}
+
+// openWith also returns an address in the kernel's own code.
+func openWith(path string, calls Callee) (lib *dynlib.Library, code uintptr, err error) {
+	// Windows finds the callee only if it is loaded. Elsewhere it is the caller that knows where the callee's needs are.
+	if calls.Path != "" && runtime.GOOS == "windows" {
+		if _, err := dynlib.OpenOnPath(calls.Path); err != nil {
+			return nil, 0, err
+		}
+	}
+	if lib, err = dynlib.OpenOnPath(path); err != nil {
+		return nil, 0, err
+	}
+	if calls.Path == "" {
+		return lib, lib.Find(Entry).Address, nil
+	}
+	return lib, lib.FindLinked(calls.Symbol, calls.Path).Address, nil
 }
 
 func loadError(err error) error { return fmt.Errorf("cannot load the built kernel: %w", err) }

@@ -56,13 +56,13 @@ func (c *Call) StartSampling(options sampling.Options) (stop func(*sampling.Prof
 	}
 	return func(p *sampling.Profile) error {
 		s.stop.Call(c.library.address())
-		s.collect(p, taken[:], c.library.version.entry)
+		s.collect(p, taken[:], c.library.version)
 		return nil
 	}, nil
 }
 
 // collect cuts each stack where the host called the kernel, and drops those that are the host's alone.
-func (s sampler) collect(p *sampling.Profile, taken []sample, entry uintptr) {
+func (s sampler) collect(p *sampling.Profile, taken []sample, v *version) {
 	known := map[uintptr]sampling.Frame{}
 	frameAt := func(address uintptr) sampling.Frame {
 		if _, ok := known[address]; !ok {
@@ -70,14 +70,14 @@ func (s sampler) collect(p *sampling.Profile, taken []sample, entry uintptr) {
 		}
 		return known[address]
 	}
-	frameAt(entry) // makes the kernel's library the first
-	host := frameAt(s.start.Address).Library
+	own := frameAt(v.code).Library // which makes it the first
+	host, caller := frameAt(s.start.Address).Library, frameAt(v.entry).Library
 	for i := range taken {
 		t := &taken[i]
 		var frames []sampling.Frame
 		for _, address := range t.frames[:atomic.LoadUint32(&t.depth)] {
 			frame := frameAt(address)
-			if frame.Library == host {
+			if frame.Library == host || frame.Library == caller && caller != own {
 				break
 			}
 			frames = append(frames, frame)

@@ -71,7 +71,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     while (__atomic_test_and_set(&reporting, __ATOMIC_SEQ_CST)) pause();
     struct place at = place_of(context);
     Dl_info library = {.dli_fname = ""};
-    dladdr((void *)v->entry, &library);
+    dladdr(v->code, &library);
     const char *line = fault_line(v, describe(number, info, at), at.pc - (uintptr_t)library.dli_fbase, library.dli_fname);
     _exit(write(STDERR_FILENO, line, strlen(line)) > 0 ? 128 + number : 1);
 }

@@ -38,7 +38,7 @@ static LONG CALLBACK on_fault(EXCEPTION_POINTERS *exception) {
     while (__atomic_test_and_set(&reporting, __ATOMIC_SEQ_CST)) Sleep(INFINITE);
     if (!*cause) cause = describe_address(e->ExceptionInformation[1], e->ExceptionInformation[0] == EXCEPTION_WRITE_FAULT ? "write" : "read", 0);
     HMODULE library = NULL;
-    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (LPCWSTR)v->entry, &library);
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, (LPCWSTR)v->code, &library);
     GetModuleFileNameW(library, wide_path, longest_path);
     WideCharToMultiByte(CP_UTF8, 0, wide_path, -1, path, sizeof path, NULL, NULL);
     const char *line = fault_line(v, cause, (uintptr_t)e->ExceptionAddress - (uintptr_t)library, path);

@@ -22,6 +22,8 @@ struct region {
 // These two match the types of the same names in library.go and call.go.
 struct version {
     const char *(*entry)(void *const *buffers, const int *sizes, unsigned seed, int threads);
+    // Some address in the kernel's own library, which may not be the entry's.
+    void *code;
     // OpenMP's functions are null unless the kernel links to them.
     void (*set_threads)(int);
     int (*pause)(int);
