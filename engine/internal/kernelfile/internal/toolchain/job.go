@@ -34,6 +34,8 @@ type Job struct {
 	Units             []Unit
 	// Flags are the user's. They follow the defaults.
 	Flags []string
+	// Libraries are flags for the linker alone.
+	Libraries []string
 	// Export leaves every function visible; otherwise only those marked so are.
 	Export bool
 	// Remarks adds to the log what the compiler says of vectorising each loop.
@@ -103,7 +105,7 @@ func (j *Job) linkWith(ctx context.Context, c compiler, objects []string) (log s
 	if err != nil {
 		return "", err
 	}
-	return j.execute(ctx, c, slices.Concat(j.linkDefaults(c), objects, c.forLinking(flags), []string{"-o", j.Output}))
+	return j.execute(ctx, c, slices.Concat(j.linkDefaults(c), objects, j.Libraries, c.forLinking(flags), []string{"-o", j.Output}))
 }
 
 // Compile makes one object file.
