@@ -31,6 +31,7 @@ type reading struct {
 	terms kernelfile.Terms
 }
 
+// dependencies starts with its own file.
 func (r reading) dependencies() []string {
 	if mistake, ok := errors.AsType[*kernelfile.Error](r.err); ok {
 		return mistake.Dependencies
@@ -71,7 +72,7 @@ func (t baseTree) kernels(ctx context.Context, written []string) ([]baseKernel, 
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	kernels := withoutParts(slices.Concat(found...))
+	kernels := withoutReferences(slices.Concat(found...))
 	slices.SortStableFunc(kernels, func(a, b baseKernel) int { return strings.Compare(a.path, b.path) })
 	for i, root := range t.Roots {
 		if !slices.ContainsFunc(kernels, func(k baseKernel) bool { return gitrepo.Holds(root, k.path) }) {
@@ -237,18 +238,17 @@ func pairReadings(olds, news []reading) (kernels []baseKernel) {
 	return kernels
 }
 
-// withoutParts drops the files that are no kernel, but part of one, such as a reference with a call line.
-func withoutParts(kernels []baseKernel) []baseKernel {
-	isPart := map[string]bool{}
+// withoutReferences drops the files that are no kernel, and have directives only as another's reference, such as its call line.
+func withoutReferences(kernels []baseKernel) []baseKernel {
+	isReference := map[string]bool{}
 	for _, k := range kernels {
 		for _, side := range []reading{k.old, k.new} {
-			// The first is the kernel's own file.
-			for i, path := range side.dependencies() {
-				isPart[path] = isPart[path] || i > 0
+			if file := side.terms["reference"]; file != "" {
+				isReference[filepath.Join(filepath.Dir(side.dependencies()[0]), file)] = true
 			}
 		}
 	}
-	return slices.DeleteFunc(kernels, func(k baseKernel) bool { return isPart[k.path] && k.old.file == nil && k.new.file == nil })
+	return slices.DeleteFunc(kernels, func(k baseKernel) bool { return isReference[k.path] && k.old.terms == nil && k.new.terms == nil })
 }
 
 // changed goes by the text that was read, which sees through links and submodules, and by git, which knows of every other kind of file.

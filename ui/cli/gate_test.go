@@ -141,6 +141,17 @@ func TestAChangeToTheGateFailsStrict(t *testing.T) {
 	tensortop(t, plain...).expect(exitFailed, "> [!WARNING]", "> - In loose.c: tolerance: none -&gt; 0.5", "--strict: the gate itself changed")
 }
 
+func TestAReferenceWithACallLineIsNoKernel(t *testing.T) {
+	onBranch(t, map[string]string{
+		"own.c": strings.Replace(scaled("2", "fast"), "plain(x, y, n)", "ref.c", 1),
+		"ref.c": "// tensortop: call twice(n, x, y)\nvoid twice(int n, const float *x, float *y) {}\n",
+	})
+	edit(t, map[string]string{"forgot.c": "// tensortop: call f(x)\n"})
+	if got, want := verdictsIn(gateBrief(t, "-f", "json").expect(exitFailed)), "forgot.c failed\nunchanged [own.c#fast]"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
 func TestAKernelThatCannotRunIsNoPass(t *testing.T) {
 	onBranch(t, map[string]string{"k.c": reluTimes("1")})
 	tensortop(t, "new", "relu", "k.cl").expect(exitOK)
