@@ -104,8 +104,11 @@ func (f *File) terms() Terms {
 }
 
 func (f *File) specWithConstants() *directive.Spec {
-	if f.python != nil {
+	switch {
+	case f.python != nil:
 		return f.pythonVariant(nil).spec
+	case f.golang != nil:
+		return f.variantWith(nil, f.golang.constants()).spec
 	}
 	return f.variant(nil).spec
 }
@@ -145,10 +148,25 @@ func constantsIn(expression string, constants map[string]string) string {
 
 // definitions are those of the kernel's own code.
 func (f *File) definitions() []uses.Definition {
-	if f.python != nil {
+	switch {
+	case f.python != nil:
 		return uses.InPython(f.python.modules)
+	case f.golang != nil:
+		return f.golang.definitions()
 	}
 	return uses.InC(f.scanned())
+}
+
+func (g *goFile) definitions() (definitions []uses.Definition) {
+	for i, file := range slices.Concat(g.Files, g.Others) {
+		switch filepath.Ext(file.Path) {
+		case ".go":
+			definitions = append(definitions, uses.InGo(file.Text, i >= len(g.Files))...)
+		case ".s":
+			definitions = append(definitions, uses.InGoAssembly(file.Text))
+		}
+	}
+	return definitions
 }
 
 // referenceDigest covers the code that the reference uses, and none that only the kernel does.
@@ -162,6 +180,8 @@ func (f *File) referenceDigest() string {
 		return digest
 	case f.pythonReference != nil:
 		return f.digestOfUses(uses.InPython(f.pythonReference.modules), textsOf(f.pythonReference.calls)...)
+	case f.goReference != nil:
+		return f.digestOfUses(f.goReference.definitions(), textsOf(f.goReference.spec.Calls)...)
 	case f.reference != nil:
 		return f.reference.digestOfUses(f.reference.definitions(), textsOf(f.reference.spec.Timed())...)
 	}

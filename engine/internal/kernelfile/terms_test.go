@@ -79,6 +79,15 @@ def softmax(x):
 if __name__ == "__main__":
     EPS = 5
 `}, {"helpers.py", "def bias():\n    return 0\ndef other():\n    return 7\n"}}
+	golang := [][2]string{{"k.go", `// tensortop: size n = length
+// tensortop: in x f32[n]
+// tensortop: out y f32[n]
+// tensortop: reference plain(x, y, n)
+package k
+const length, unroll = 64, 4
+func Run(x, y []float32, n int) { y[0] = x[0] * unroll }
+func plain(x, y []float32, n int) { y[0] = scale(x[0]) } // note
+`}, {"scale.go", "package k\nconst (\n\tfactor = 2\n\tother = 7\n)\nfunc scale(v float32) float32 { return factor * v }\n"}, {"go.mod", "module k\n"}}
 	problem := [][2]string{{"k.py", "ROWS = 16\nclass Model:\n    scale = 1\nclass ModelNew:\n    tile = 2\ndef get_inputs():\n    return [ROWS]\ndef get_init_inputs():\n    return []\n"}}
 	t.Chdir(t.TempDir())
 	for _, c := range []struct {
@@ -119,6 +128,11 @@ if __name__ == "__main__":
 		{python, "    return", "  return", ""},
 		{python, "EPS = 1e-6", "EPS = 1e-2", "reference code"},
 		{python, "return 0", "return 1", "reference code"},
+		{golang, "* unroll", "+ unroll", ""},
+		{golang, "other = 7", "other = 8", ""},
+		{golang, "// note", "", ""},
+		{golang, "factor = 2", "factor = 3", "reference code"},
+		{golang, "= 64, 4", "= 8, 4", "size"},
 		{problem, "tile = 2", "tile = 4", ""},
 		{problem, "ROWS = 16", "ROWS = 1", "reference code"},
 		{problem, "scale = 1", "scale = 0", "reference code"},

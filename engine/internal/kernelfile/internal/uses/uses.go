@@ -1,7 +1,7 @@
 // Package uses digests the code that some calls use, so that a change to a reference
 // can be told from a change to the kernel beside it. It goes by names, and errs towards too much.
 //
-// List the definitions with [InC] or [InPython], and give them to [Digest].
+// List the definitions with [InC], [InPython] or [InGo], and give them to [Digest].
 package uses
 
 import (

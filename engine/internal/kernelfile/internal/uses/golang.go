@@ -1,0 +1,69 @@
+package uses
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/scanner"
+	"go/token"
+	"regexp"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
+)
+
+// InGo lists the declarations of a Go file. imported says that it is of another package than the calls.
+func InGo(text string, imported bool) (definitions []Definition) {
+	files := token.NewFileSet()
+	file, _ := parser.ParseFile(files, "", text, parser.SkipObjectResolution) // mistakes are for the compiler to name
+	add := func(node ast.Node, d Definition, names ...*ast.Ident) {
+		for _, name := range names {
+			d.names = append(d.names, name.Name)
+		}
+		d.qualified = d.qualified || imported
+		d.tokens = func() []lex.Token {
+			return goTokens(text[files.Position(node.Pos()).Offset:files.Position(node.End()).Offset])
+		}
+		definitions = append(definitions, d)
+	}
+	ast.Inspect(file, func(node ast.Node) bool {
+		switch n := node.(type) {
+		case *ast.FuncDecl:
+			add(n, Definition{function: true, qualified: n.Recv != nil}, n.Name)
+		case *ast.TypeSpec:
+			add(n, Definition{}, n.Name)
+		case *ast.ValueSpec:
+			add(n, Definition{}, n.Names...)
+		default:
+			return true
+		}
+		return false
+	})
+	return definitions
+}
+
+func goTokens(text string) (tokens []lex.Token) {
+	var s scanner.Scanner
+	s.Init(token.NewFileSet().AddFile("", -1, len(text)), []byte(text), nil, 0)
+	for {
+		switch _, kind, literal := s.Scan(); {
+		case kind == token.EOF:
+			return tokens
+		case kind == token.SEMICOLON:
+		case literal != "":
+			tokens = append(tokens, lex.Token{Text: literal})
+		default:
+			tokens = append(tokens, lex.Token{Text: kind.String()})
+		}
+	}
+}
+
+var assemblyFunction = regexp.MustCompile(`(?m)^TEXT\s+\S*·(\w+)`)
+
+// InGoAssembly takes the whole of a file for the definition of each function in it.
+func InGoAssembly(text string) Definition {
+	d := Definition{function: true, qualified: true, tokens: func() []lex.Token { return csource.Scan(text).Code }}
+	for _, match := range assemblyFunction.FindAllStringSubmatch(text, -1) {
+		d.names = append(d.names, match[1])
+	}
+	return d
+}
