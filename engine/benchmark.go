@@ -40,9 +40,38 @@ type Measurement struct {
 // needs no [ServeWorker]. Start from [DefaultConfig]; its Backends, Threads,
 // Timeout, Seed and Window do not apply.
 //
+// With a Reference it is checked before and after, in a few more calls, on copies of its
+// inputs. A wrong one gets no times, and an error that wraps [ErrWrong].
+//
 // The function's error stops it, and is returned wrapped. When the context
 // ends, it returns the context's error with whatever had been measured.
 func Benchmark(ctx context.Context, f Function, config Config) (Measurement, error) {
+	if f.Reference == nil {
+		return benchmark(ctx, f, config)
+	}
+	if err := errors.Join(config.Validate(), ctx.Err()); err != nil {
+		return Measurement{}, err
+	}
+	c, err := newFunctionCheck(f)
+	if err != nil {
+		return Measurement{}, err
+	}
+	defer c.harness.Close()
+	if err := c.run(c.harness.Check); err != nil {
+		return Measurement{}, err
+	}
+	m, stopped := benchmark(ctx, f, config)
+	if m.Iterations == nil {
+		return m, stopped
+	}
+	if err := c.run(c.harness.Recheck); err != nil {
+		return Measurement{}, err
+	}
+	m.Summary.Status, m.Summary.Accuracy = OK, (*Accuracy)(c.harness.Accuracy())
+	return m, stopped
+}
+
+func benchmark(ctx context.Context, f Function, config Config) (Measurement, error) {
 	b, err := newBench(ctx, f, config, schedule.Config(config).Sampling(min(schedule.RunWarmTime, config.MinTime)))
 	if err != nil {
 		return Measurement{}, err
@@ -56,7 +85,7 @@ func Benchmark(ctx context.Context, f Function, config Config) (Measurement, err
 	return Measurement{b.iterations, b.summary()}, ctx.Err()
 }
 
-// Profile times exactly one call of the function, with no warm-up.
+// Profile times exactly one call of the function, with no warm-up and no check.
 func Profile(ctx context.Context, f Function, config Config) (Iteration, error) {
 	b, err := newBench(ctx, f, config, measure.Settings{Calls: 1, Cold: config.Cold})
 	if err == nil {

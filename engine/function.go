@@ -12,8 +12,8 @@ import (
 	"github.com/tensortop/tensortop/tensor/cpu"
 )
 
-// Function is a Go function of tensors, with the inputs to measure it on. It
-// has no reference, so its results are [Unchecked].
+// Function is a Go function of tensors, with the inputs to measure it on.
+// Without a Reference its results are [Unchecked].
 type Function struct {
 	Name string
 	// Call returns its outputs, which it may allocate or reuse.
@@ -21,6 +21,9 @@ type Function struct {
 	Inputs []*tensor.Tensor
 	// FLOPs is the floating-point work of one call, or 0 if that is unknown.
 	FLOPs float64
+	// Reference, if set, gives the right outputs, in the same order and of any types. It is also called on slightly
+	// changed inputs, to learn how much rounding to allow. A tensor that Call returns is then overwritten between calls.
+	Reference func(inputs []*tensor.Tensor) ([]*tensor.Tensor, error)
 }
 
 func (f Function) validate() error {
@@ -44,28 +47,55 @@ func (f Function) validate() error {
 // The function then gets copies of its inputs, which it must not keep. One
 // that it changes is restored between calls, untimed.
 func (f Function) Contender() (Contender, error) {
-	if err := f.validate(); err != nil {
+	backend, c, err := f.learn()
+	if err != nil {
 		return Contender{}, err
+	}
+	return worker.InProcess(f.Name, backend, []tensor.Case{c}, backend.fills()), nil
+}
+
+// learn calls the function on copies of its inputs, and lays out what it reads and writes.
+func (f Function) learn() (b functionBackend, c tensor.Case, err error) {
+	if err := f.validate(); err != nil {
+		return b, c, err
 	}
 	k := &functionKernel{Function: f}
-	k.Inputs = nil
-	var fills []func(*tensor.Tensor)
-	for _, input := range f.Inputs {
-		fill := func(t *tensor.Tensor) { copy(t.Bytes(), input.Bytes()) }
-		k.Inputs, fills = append(k.Inputs, tensor.New(input.DType(), input.Shape()...)), append(fills, fill)
-		fill(k.Inputs[len(k.Inputs)-1])
-	}
+	k.Inputs = copiesOf(f.Inputs)
 	if err := k.Run(1); err != nil {
-		return Contender{}, err
+		return b, c, err
 	}
-	c := k.asCase()
+	c, b.Function = k.asCase(), f
 	for i, input := range f.Inputs {
 		if !bytes.Equal(input.Bytes(), k.Inputs[i].Bytes()) {
 			c.Operands[i].Role = tensor.InOut
 		}
 	}
-	return worker.InProcess(f.Name, functionBackend{f}, []tensor.Case{c}, fills), nil
+	next := len(f.Inputs)
+	for _, t := range k.outputs {
+		operand := slices.Index(k.Inputs, t)
+		if operand < 0 {
+			operand, next = next, next+1
+		}
+		b.operandOf = append(b.operandOf, operand)
+	}
+	if f.Reference != nil {
+		c, err = b.withReference(c)
+	}
+	return b, c, err
 }
+
+func copiesOf(tensors []*tensor.Tensor) (copies []*tensor.Tensor) {
+	for i, t := range tensors {
+		copies = append(copies, tensor.New(t.DType(), t.Shape()...))
+		copy(copies[i].Bytes(), t.Bytes())
+	}
+	return copies
+}
+
+// callError is one that a function has returned.
+type callError struct{ error }
+
+func (e callError) Unwrap() error { return e.error }
 
 // functionKernel runs a function, and holds its latest outputs.
 type functionKernel struct {
@@ -77,11 +107,11 @@ func (k *functionKernel) Run(calls int) (err error) {
 	for range calls {
 		k.outputs, err = k.Call(k.Inputs)
 		if err != nil {
-			return fmt.Errorf("%s: %w", k.Name, err)
+			return callError{fmt.Errorf("%s: %w", k.Name, err)}
 		}
 	}
 	if slices.Contains(k.outputs, nil) {
-		return fmt.Errorf("%s returned a nil tensor", k.Name)
+		return callError{fmt.Errorf("%s returned a nil tensor", k.Name)}
 	}
 	return nil
 }
@@ -122,7 +152,20 @@ func (k *functionKernel) asCase() tensor.Case {
 }
 
 // functionBackend offers one function to a worker in this process.
-type functionBackend struct{ Function }
+type functionBackend struct {
+	Function
+	// operandOf has the operand of each tensor that it returns.
+	operandOf   []int
+	isReference bool
+}
+
+// fills write the data of each input.
+func (b functionBackend) fills() (fills []func(*tensor.Tensor)) {
+	for _, input := range b.Inputs {
+		fills = append(fills, func(t *tensor.Tensor) { copy(t.Bytes(), input.Bytes()) })
+	}
+	return fills
+}
 
 func (functionBackend) Device() tensor.Device {
 	return tensor.Device{Name: cpu.Describe(0).Name, Kind: tensor.CPU, Detail: "Go function"}
@@ -133,7 +176,10 @@ func (functionBackend) Supports(tensor.Case) error { return nil }
 func (b functionBackend) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 	k := &functionKernel{Function: b.Function}
 	k.Inputs = p.Tensors[:len(b.Inputs):len(b.Inputs)]
-	return k, nil
+	if p.Op.Reference == nil {
+		return k, nil
+	}
+	return &judgedKernel{k, p, b.operandOf, b.isReference}, nil
 }
 
 func (functionBackend) Close() error { return nil }

@@ -17,7 +17,7 @@ func TestMain(m *testing.M) {
 	engine.ServeWorker()
 	// Examples cannot skip themselves, as tests that need a compiler do outside CI.
 	if _, err := exec.LookPath("cc"); err != nil && os.Getenv("CI") == "" {
-		_ = flag.Set("test.skip", "ExampleCompare|ExampleTune|ExampleWatch") // the flag exists
+		_ = flag.Set("test.skip", "ExampleCompare$|ExampleTune|ExampleWatch") // the flag exists
 	}
 	os.Exit(m.Run())
 }

@@ -3,6 +3,7 @@
 //
 // [Compare] races two files, [Tune] a file's tune values, and [Watch] each
 // save. A program that uses any of them must call [engine.ServeWorker] first.
+// [CompareFunctions] races two Go functions, and needs no worker.
 package tuning
 
 import (

@@ -29,7 +29,7 @@ type workerSource struct {
 
 func newWorkerSource(timeout time.Duration) *workerSource {
 	return &workerSource{findCaveats: schedule.FindCaveats, start: func() (raceWorker, error) {
-		started, err := client.StartRace(timeout)
+		started, err := client.StartRace(timeout, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -26,8 +26,9 @@ type Contender struct {
 	cases   []tensor.Case
 	// warnings go beside each of its results.
 	warnings []string
-	// calling, for a contender in this process, is held during each call.
-	calling *sync.Mutex
+	// inProcess is set for a contender in this process, and calling is then held during each call.
+	inProcess *server.Implementation
+	calling   *sync.Mutex
 }
 
 // Name is what results call it, such as "cpu" or "mm.c".

@@ -10,6 +10,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/worker/client"
 	"github.com/tensortop/tensortop/engine/internal/worker/protocol"
 	"github.com/tensortop/tensortop/engine/internal/worker/server"
+	"github.com/tensortop/tensortop/internal/check"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -19,12 +20,22 @@ import (
 // A call there cannot be killed, and may outlive its worker. So the contender's
 // workers make one call at a time among them, and a closed one starts no more.
 func InProcess(name string, backend tensor.Backend, cases []tensor.Case, inputs []func(*tensor.Tensor)) Contender {
-	calling := new(sync.Mutex)
-	serve := func(ctx context.Context, requests io.Reader, replies io.Writer) {
-		impl := &server.Implementation{Backend: serialBackend{backend, ctx, calling}, Cases: cases, Inputs: inputs}
-		server.Serve(requests, replies, map[string]*server.Implementation{name: impl})
+	c := Contender{target: client.Target{Name: name, Spec: protocol.Spec{Backend: name}}, cases: cases, calling: new(sync.Mutex)}
+	c.inProcess = &server.Implementation{Backend: backend, Cases: cases, Inputs: inputs}
+	c.target.Serve = ServeTogether(c)
+	return c
+}
+
+// ServeTogether returns a worker in this process that has each of these contenders from [InProcess], under its name.
+func ServeTogether(contenders ...Contender) func(context.Context, io.Reader, io.Writer) {
+	return func(ctx context.Context, requests io.Reader, replies io.Writer) {
+		supplied := map[string]*server.Implementation{}
+		for _, c := range contenders {
+			impl := *c.inProcess
+			impl.Backend, supplied[c.Name()] = serialBackend{impl.Backend, ctx, c.calling}, &impl
+		}
+		server.Serve(requests, replies, supplied)
 	}
-	return Contender{target: client.Target{Name: name, Spec: protocol.Spec{Backend: name}, Serve: serve}, cases: cases, calling: calling}
 }
 
 // Calls remembers contenders in this process, whose calls may outlive their closed workers.
@@ -68,7 +79,29 @@ func (b serialBackend) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
+	if copier, ok := kernel.(check.Copier); ok {
+		return serialCopier{&serialKernel{kernel, b}, copier}, nil
+	}
 	return &serialKernel{kernel, b}, nil
+}
+
+// serialCopier takes turns for its copies too, since they touch what a call writes.
+type serialCopier struct {
+	*serialKernel
+	copier check.Copier
+}
+
+func (k serialCopier) Upload(role tensor.Role) error { return k.inTurn(k.copier.Upload, role) }
+
+func (k serialCopier) Download(role tensor.Role) error { return k.inTurn(k.copier.Download, role) }
+
+func (k serialCopier) inTurn(transfer func(tensor.Role) error, role tensor.Role) error {
+	k.backend.calling.Lock()
+	defer k.backend.calling.Unlock()
+	if err := k.backend.ctx.Err(); err != nil {
+		return err
+	}
+	return transfer(role)
 }
 
 type serialKernel struct {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -29,8 +30,9 @@ type Race struct {
 }
 
 // StartRace returns as soon as the process exists, so it can start up during a compile.
-func StartRace(timeout time.Duration) (*Race, error) {
-	w, err := spawn("race", nil)
+// With serve, the race is in this process; see [Target].
+func StartRace(timeout time.Duration, serve func(context.Context, io.Reader, io.Writer)) (*Race, error) {
+	w, err := spawn("race", serve)
 	if err != nil {
 		return nil, err
 	}

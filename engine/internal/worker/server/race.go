@@ -146,7 +146,7 @@ func (srv *server) giveHarnesses(rc *race, r protocol.Request) error {
 		err = side.Backend.Supports(c)
 		if err == nil && harness == nil {
 			// In one pool, a later check of one side would change an input that the other shares.
-			harness, err = new(check.Pool).NewHarness(c, check.Setup{Seed: r.Seed, Calling: srv.notify})
+			harness, err = new(check.Pool).NewHarness(c, check.Setup{Seed: r.Seed, Inputs: side.Inputs, Calling: srv.notify})
 		}
 		side.harness = harness
 		return err
