@@ -59,7 +59,7 @@ func OpenGo(program GoProgram, options Options) (*Backend, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the program that Go built; set %s to a folder from which programs may run: %w", text.TempVariable(), err)
 	}
-	p.explain = program.explainDeath
+	p.explain, p.inGo = program.explainDeath, true
 	if _, err = p.receive(); err == nil {
 		err = p.send(request{"verb": "load"})
 	}

@@ -45,6 +45,8 @@ func (p GoProgram) explainDeath(_ string, status int, stderr string) *Error {
 	switch exit := goExit.FindStringSubmatch(cause); {
 	case exit != nil:
 		message = fmt.Sprintf("called os.Exit(%s)%s", exit[1], place)
+	case cause == "SIGQUIT" && place != "":
+		message = LocatedAt + strings.TrimPrefix(place, " at ")
 	case found[1] != "":
 		message = fmt.Sprintf("panicked%s: %s", place, strings.TrimPrefix(cause, "runtime error: "))
 	default:

@@ -38,8 +38,10 @@ type process struct {
 	explain func(report string, status int, stderr string) *Error
 	// working is told that a call is still compiling.
 	working func()
-	paused  bool
-	death   error
+	// inGo says that it writes a traceback when it is told to quit.
+	inGo   bool
+	paused bool
+	death  error
 }
 
 // request has the verb and the parameters of a method of Guest in requests.py. A Go guest knows some of them.
@@ -61,6 +63,11 @@ type reply struct {
 	OffStream bool `json:"off_stream"`
 	Observation
 	Inspection json.RawMessage `json:"inspection"`
+
+	// These are a Go guest's.
+	Profile        []byte `json:"profile"`
+	Allocations    uint64 `json:"allocations"`
+	AllocatedBytes uint64 `json:"allocated_bytes"`
 
 	Elapsed     time.Duration `json:"ns"`
 	Launch      time.Duration `json:"launch_ns"`
@@ -160,6 +167,10 @@ func (p *process) send(r request) error {
 
 // receive takes any line that is no reply as part of a crash report.
 func (p *process) receive() (reply, error) {
+	if p.inGo {
+		awaited.Store(p, nil)
+		defer awaited.Delete(p)
+	}
 	var crash []byte
 	for p.death == nil {
 		line, err := p.lines.ReadBytes('\n')

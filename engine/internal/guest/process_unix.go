@@ -16,6 +16,9 @@ func setPaused(group int, paused bool) {
 	_ = syscall.Kill(group, signal)
 }
 
+// quit has a Go program write its traceback, and end.
+func quit(pid int) { _ = syscall.Kill(pid, syscall.SIGQUIT) }
+
 // bindToThisProcess has nothing to do: a child is in its worker's process group, which ends as one.
 func bindToThisProcess(*os.Process) (release func()) { return func() {} }
 

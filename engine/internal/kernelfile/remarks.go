@@ -17,7 +17,8 @@ func (a *Artifact) OwnSource() (name, text string) {
 	return a.built.units[0].Name, a.built.units[0].Text
 }
 
-// Remarks compiles the same text again, and returns what GCC or Clang says of vectorising its loops.
+// Remarks compiles the same text again, and returns what GCC or Clang says of vectorising its loops,
+// or the bounds checks that Go keeps.
 func (a *Artifact) Remarks(ctx context.Context) (string, error) {
 	if a.built == nil {
 		return "", nil
@@ -27,5 +28,9 @@ func (a *Artifact) Remarks(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(folder) }()
+	if a.Go != nil {
+		_, log, err := a.built.golang.build(ctx, folder, a.Values, "-d=ssa/check_bce/debug=1")
+		return log, err
+	}
 	return a.built.compile(ctx, &toolchain.Job{Output: filepath.Join(folder, toolchain.LibraryName("kernel")), Remarks: true})
 }

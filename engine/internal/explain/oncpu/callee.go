@@ -2,6 +2,7 @@ package oncpu
 
 import (
 	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,11 +45,13 @@ var (
 	openMPName    = regexp.MustCompile(`^(GOMP|__kmpc?|omp)_`)
 	openMPLock    = regexp.MustCompile(`critical|atomic|ordered|_lock`)
 	openMPLoop    = regexp.MustCompile(`_next$|_start$|dispatch|for_static`)
-	allocatorName = regexp.MustCompile(`^(malloc|calloc|realloc|free|aligned_alloc|posix_memalign|memalign|valloc|mmap(64)?|munmap|s?brk|operator (new|delete).*|runtime\.(mallocgc|makeslice|growslice|newobject).*)$`)
+	allocatorName = regexp.MustCompile(`^(malloc|calloc|realloc|free|aligned_alloc|posix_memalign|memalign|valloc|mmap(64)?|munmap|s?brk|operator (new|delete).*|runtime\.(mallocgc|makeslice|makemap|growslice|newobject|convT).*)$`)
 	copyingName   = regexp.MustCompile(`^(__|runtime\.)?mem(cpy|move|set|clr)`)
-	waitingName   = regexp.MustCompile(`^(pthread_(join|cond_\w*wait|barrier_wait)|thrd_join|sem_wait|sched_yield|\w*sleep|std::thread::join|std::condition_variable::wait)$`)
-	lockName      = regexp.MustCompile(`^(pthread_(mutex|spin|rwlock)|mtx)_\w*lock$`)
-	threadingName = regexp.MustCompile(`^(pthread_|thrd_|mtx_|std::thread::|clone)`)
+	waitingName   = regexp.MustCompile(`^(pthread_(join|cond_\w*wait|barrier_wait)|thrd_join|sem_wait|sched_yield|\w*sleep|std::thread::join|std::condition_variable::wait|sync\.\(\*(WaitGroup|Cond)\)\.Wait)$`)
+	lockName      = regexp.MustCompile(`^(pthread_(mutex|spin|rwlock)|mtx)_\w*lock$|^sync\.\(\*(RW)?Mutex\)`)
+	threadingName = regexp.MustCompile(`^(pthread_|thrd_|mtx_|std::thread::|clone|runtime\.(newproc|chan|select))`)
+	// goModuleName is a function that is not in Go's own library.
+	goModuleName = regexp.MustCompile(`^[\w-]+\.[\w.-]+/`)
 	// vectorName is a function of the vector ABI, such as _ZGVdN8v_expf.
 	vectorName = regexp.MustCompile(`^_ZGV[a-zA-Z][NM]\w+?_(\w+)$`)
 )
@@ -81,6 +84,8 @@ func calleeOf(imported string, frames []foreignFrame) callee {
 		kind = locking
 	case threadingName.MatchString(name):
 		kind = threading
+	case goModuleName.MatchString(name):
+		name = path.Base(name)
 	case name != "" && systemLibrary.MatchString(entered.library):
 		kind = scalar
 	}

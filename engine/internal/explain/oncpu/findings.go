@@ -57,6 +57,7 @@ var rules = []*rule{
 	{"library-call", 0.9, leastWait, waitCauses, waitChanges},
 	{"spills", 0.9, leastShare, spillCauses, spillChanges},
 	{"one-thread", 0.9, leastCallShare, threadCauses, threadChanges},
+	{"bounds-checks", 0.85, leastShare, boundsCauses, boundsChanges},
 	{"not-vectorised", 0.8, leastShare, scalarCauses, scalarChanges},
 	{"narrow-vectors", 0.5, leastShare, widthCauses, widthChanges},
 	{lastResort, 1, mostly, accessCauses, accessChanges},

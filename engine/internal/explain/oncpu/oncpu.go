@@ -20,7 +20,7 @@ import (
 )
 
 type analysis struct {
-	// source is the kernel's own file, by line. It is empty for Go.
+	// source is the kernel's own file, by line. It is empty for the demo.
 	source                          []string
 	inGo, hasDoubles, startsThreads bool
 	// cpuBits is the width of this CPU's vectors.
@@ -34,6 +34,8 @@ type analysis struct {
 	threads         threadUse
 	subnormals      subnormalUse
 	counted         *sampling.Profile
+	// boundsChecks has how many Go has kept on each line. It is nil where that is not known.
+	boundsChecks map[remarks.Place]int
 	// vectoriserOff says that the compiler was asked for its remarks, and had none on any loop.
 	vectoriserOff bool
 
@@ -41,20 +43,22 @@ type analysis struct {
 	missing []string
 }
 
-// Analyze explains a C or C++ kernel, or one that is compiled into this program.
+// Analyze explains a C, C++ or Go kernel, or one that is compiled into this program.
 func Analyze(ctx context.Context, s explain.Subject) (explain.Analysis, error) {
-	a := &analysis{inGo: s.Artifact == nil, cpuBits: cpuBits(), profile: new(profile)}
+	a := &analysis{inGo: s.Artifact == nil || s.Artifact.Go != nil, cpuBits: cpuBits(), profile: new(profile)}
 	a.hasDoubles = slices.ContainsFunc(s.Case.Operands, func(o tensor.Operand) bool { return o.DType == tensor.F64 })
 	table := symbols.ThisProgram()
 	if s.Artifact != nil {
-		if runtime.GOOS != "linux" {
+		if runtime.GOOS != "linux" && !a.inGo {
 			a.missing = []string{"hot lines: C and C++ are sampled only on Linux"}
 			return a, nil
 		}
 		name, source := s.Artifact.OwnSource()
 		a.source, a.startsThreads = strings.Split(source, "\n"), s.Artifact.Threaded
 		var err error
-		if table, err = symbols.OpenLibrary(s.Artifact.Library, name); err != nil {
+		if a.inGo {
+			table = symbols.OpenGoGuest(*s.Artifact.Go)
+		} else if table, err = symbols.OpenLibrary(s.Artifact.Library, name); err != nil {
 			return nil, err
 		}
 	}
@@ -101,6 +105,9 @@ func (a *analysis) readCode(ctx context.Context, s explain.Subject, table symbol
 	a.loops = hotLoops(a.profile, functions)
 	a.placeAtStatements()
 	a.calls, a.allocatingLines = libraryCalls(a.profile, a.loops), allocatingLines(a.profile, functions)
+	if a.inGo && s.Artifact != nil {
+		a.readBoundsChecks(ctx, s)
+	}
 	// A second build takes as long as the first, so it is made only for a loop that needs a reason.
 	if a.inGo || sumOfShares(scalarCauses(a)) < leastShare {
 		return

@@ -35,6 +35,8 @@ type profile struct {
 	usage sampling.Usage
 	// total is the CPU time of all hits, and work that of the ones not waiting for another thread.
 	total, work time.Duration
+	// elapsed is known in a Go guest.
+	elapsed time.Duration
 }
 
 // hit is a sample, charged to the kernel's source.
@@ -47,6 +49,7 @@ type hit struct {
 	// file is where the innermost of those is written, and elsewhere names it if that is not the kernel's own file:
 	// by its line in another file of the user's, or else by its function, unless it was inlined.
 	file, elsewhere string
+	fileLine        int
 	// callee is what that code has called, if the sample is outside it.
 	callee callee
 }
@@ -72,11 +75,15 @@ func takeProfile(ctx context.Context, s explain.Subject, table symbols.Table, fl
 		if err != nil {
 			return nil, err
 		}
-		p.calls, p.usage = p.calls+taken.Calls, p.usage.Plus(taken.Usage)
+		p.calls, p.usage, p.elapsed = p.calls+taken.Calls, p.usage.Plus(taken.Usage), p.elapsed+taken.Elapsed
 		for _, sample := range taken.Samples {
+			inGuest, _ := table.(*symbols.GoGuest)
+			if inGuest != nil {
+				inGuest.Learn(sample.Frames)
+			}
 			h := charge(sample, taken.Libraries, table, functionAt)
-			if len(h.own) == 0 && s.Artifact == nil {
-				continue // the worker's own Go code
+			if len(h.own) == 0 && (s.Artifact == nil || inGuest != nil && h.callee.kind != tuned) {
+				continue // the worker's own Go code, or the guest's
 			}
 			p.hits, p.total = append(p.hits, h), p.total+h.CPU
 			if h.callee.kind != waiting {
@@ -124,7 +131,7 @@ func charge(sample sampling.Sample, libraries []string, table symbols.Table, fun
 		return h
 	}
 	place := table.Place(h.own[0].address)
-	h.file = place.File
+	h.file, h.fileLine = place.File, place.FileLine
 	switch function := h.own[0].function.Name; {
 	case len(outside) > 0:
 		h.callee = calleeOf(table.Callee(h.own[0].address), outside)

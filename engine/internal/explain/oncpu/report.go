@@ -61,7 +61,9 @@ func (a *analysis) facts() (facts []explain.Fact) {
 			add("compiler", l.remark.Text)
 		}
 	}
-	if u := a.threads; a.profile.work > 0 && u.working > 1 {
+	if u := a.threads; u.busy > 0 {
+		add("threads", fmt.Sprintf("%s of %d at a time, on average", units.Fixed(u.busy, 1), u.allowed))
+	} else if a.profile.work > 0 && u.working > 1 {
 		add("threads", fmt.Sprintf("%d of %d; the busiest does %s of the work", u.working, u.allowed, units.Percent(u.busiest)))
 	} else if u.allowed > 1 {
 		add("threads", fmt.Sprintf("1 of %d", u.allowed))
@@ -71,7 +73,7 @@ func (a *analysis) facts() (facts []explain.Fact) {
 	} else if u.seen >= leastCallShare {
 		add("subnormals", "met, at no clear cost on this CPU")
 	}
-	return append(facts, counterFacts(a.counted)...)
+	return slices.Concat(facts, a.goFacts(), counterFacts(a.counted))
 }
 
 // summary counts the instructions of one pass.

@@ -98,7 +98,10 @@ func doubleCauses(a *analysis) []cause {
 	if a.hasDoubles {
 		return nil
 	}
-	const advice = ", though the data is not; look for a double, or a literal such as 0.5 without its f"
+	advice := ", though the data is not; look for a double, or a literal such as 0.5 without its f"
+	if a.inGo {
+		advice = ", though the data is not; look for a float64"
+	}
 	causes := a.loopCauses(func(l *loop) (cause, bool) {
 		line, count := l.busiestLine(isDouble), l.count(isDouble)
 		return cause{

@@ -3,6 +3,7 @@ package oncpu
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -33,6 +34,8 @@ type threadUse struct {
 	allowed, working int
 	// busiest is one thread's part of the work.
 	busiest float64
+	// busy is how many ran at a time, on average. It is known, in place of the busiest one's part, for goroutines.
+	busy float64
 	// disturbed says that other programs kept the threads from running, which shifts work between them.
 	disturbed bool
 }
@@ -46,6 +49,9 @@ func threadUseOf(s explain.Subject, p *profile) threadUse {
 		}
 		return u
 	}
+	if s.Artifact.Go != nil {
+		return u.ofGoroutines(s.Artifact.Threaded, p)
+	}
 	work, late := map[int]time.Duration{}, time.Duration(0)
 	for _, h := range p.hits {
 		late += h.Late
@@ -57,8 +63,17 @@ func threadUseOf(s explain.Subject, p *profile) threadUse {
 	u.working = max(1, min(len(work), u.allowed))
 	u.busiest = max(float64(work[largest(work)])/float64(max(p.work, 1)), 1/float64(u.working))
 	u.disturbed = float64(late) > mostLate*float64(p.total)
-	if inTurn := (threadUse{u.allowed, 1, unaidedShare(p), u.disturbed}); inTurn.alone() && !u.alone() {
+	if inTurn := (threadUse{allowed: u.allowed, working: 1, busiest: unaidedShare(p), disturbed: u.disturbed}); inTurn.alone() && !u.alone() {
 		return inTurn
+	}
+	return u
+}
+
+// ofGoroutines goes by the CPU time over the elapsed time. That is as low on a busy machine as for goroutines that take turns.
+func (u threadUse) ofGoroutines(concurrent bool, p *profile) threadUse {
+	if concurrent {
+		u.busy = min(max(float64(p.work)/float64(max(p.elapsed, 1)), 1), float64(u.allowed))
+		u.working, u.busiest, u.disturbed = int(math.Round(u.busy)), min(1/u.busy, oneThreadShare), true
 	}
 	return u
 }

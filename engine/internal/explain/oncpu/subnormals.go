@@ -30,7 +30,7 @@ type subnormalUse struct {
 func measureSubnormals(ctx context.Context, s explain.Subject, p *profile, table symbols.Table) (u subnormalUse, err error) {
 	u.seen = p.shareOfWork(func(h hit) bool { return h.ReadSubnormal || h.Underflowed })
 	// Only x86-64 has a flag for them, and Go code cannot be made to flush them.
-	if suspected := u.seen >= leastCallShare || s.Subnormal && runtime.GOARCH != "amd64"; !suspected || s.Artifact == nil {
+	if suspected := u.seen >= leastCallShare || s.Subnormal && runtime.GOARCH != "amd64"; !suspected || s.Artifact == nil || s.Artifact.Go != nil {
 		return u, nil
 	}
 	plain, fastest, fastestFlushed := p, math.Inf(1), math.Inf(1)

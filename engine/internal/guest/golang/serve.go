@@ -22,12 +22,14 @@ type request struct {
 	Kernel int    `json:"kernel"`
 	Call   call   `json:"call"`
 	Calls  int    `json:"calls"`
+	Rate   int    `json:"rate"`
 	Seed   uint64 `json:"seed"`
 }
 
 type reply map[string]any
 
 type guest struct {
+	inspector
 	bind    Bind
 	kernels map[int]*kernel
 }
@@ -77,6 +79,12 @@ func (g *guest) answer(r request) reply {
 		if k.stillWriting() {
 			return failure("wrong", "still writing after it returned: the output changed once the call was over; wait for every goroutine before returning")
 		}
+	case "start_profile":
+		return g.startProfile(r.Rate)
+	case "stop_profile":
+		return g.stopProfile()
+	case "count_allocations":
+		return countAllocations(func() { k.run(r.Calls, uint32(r.Seed)) })
 	case "close":
 		k.close()
 		delete(g.kernels, r.Kernel)

@@ -49,6 +49,8 @@ type Worker struct {
 
 	// reserved is the bytes that the worker last said it holds for its cases.
 	reserved int64
+	// hasGo says that it has been given a Go file.
+	hasGo bool
 
 	link    *link
 	replies chan protocol.Reply
@@ -155,6 +157,7 @@ type Expectation struct {
 // the context's error; cancelling the context kills the worker.
 func (w *Worker) Call(ctx context.Context, request protocol.Request, expect Expectation) (protocol.Reply, error) {
 	sent := make(chan error, 1)
+	w.hasGo = w.hasGo || request.LoadsGo()
 	// A worker that has stopped reading blocks the write until it is killed, so the
 	// write runs beside the loop that watches the deadline.
 	go func() { sent <- json.NewEncoder(w.link.in).Encode(request) }()
@@ -189,6 +192,7 @@ func (w *Worker) Call(ctx context.Context, request protocol.Request, expect Expe
 		case <-ticker.C:
 			silence += tick
 			if fault := cmp.Or(w.overdue(request, expect, calling, silence), w.overgrown()); fault != nil {
+				w.locate(fault)
 				w.Close()
 				return protocol.Reply{}, fault
 			}

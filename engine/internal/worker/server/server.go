@@ -98,7 +98,14 @@ func readRequests(in io.Reader, onInputEnd func()) iter.Seq[protocol.Request] {
 		}
 		requests := make(chan protocol.Request)
 		go func() {
-			_ = protocol.ReadMessages(in, func(r protocol.Request) bool { requests <- r; return true })
+			_ = protocol.ReadMessages(in, func(r protocol.Request) bool {
+				if r.Verb == protocol.Locate {
+					guest.Locate()
+				} else {
+					requests <- r
+				}
+				return true
+			})
 			onInputEnd()
 			close(requests)
 		}()

@@ -9,6 +9,9 @@ const (
 	Instructions Event = "instructions"
 	// CacheMisses are usually those of the last level.
 	CacheMisses Event = "cache-misses"
+	// These two are counted by Go's runtime, in a guest.
+	Allocations    Event = "allocations"
+	AllocatedBytes Event = "allocated-bytes"
 )
 
 // counters are open, and count only during a call.

@@ -32,6 +32,8 @@ type Profile struct {
 	// Libraries are the paths that frames refer to. The first is the kernel's own.
 	Libraries []string `json:"libraries,omitempty"`
 	Usage     Usage    `json:"usage"`
+	// Elapsed is the time of the calls in a Go guest.
+	Elapsed time.Duration `json:"elapsed_ns,omitempty"`
 	// Counts has the events that the CPU could count.
 	Counts map[Event]float64 `json:"counts,omitempty"`
 }
@@ -60,6 +62,14 @@ type Frame struct {
 	Address uint64 `json:"a"`
 	// Symbol is the exported function of another library that holds the address, if one does.
 	Symbol string `json:"s,omitempty"`
+	// Lines are known in a Go guest, where every frame has a Symbol and its address in the process. Inlined code comes first.
+	Lines []Line `json:"lines,omitempty"`
+}
+
+// Line is a place in a source file.
+type Line struct {
+	File   string `json:"f"`
+	Number int    `json:"n"`
 }
 
 // Usage is what the system charged the process for the calls.
@@ -92,7 +102,9 @@ func Take(kernel tensor.Kernel, options Options, budget time.Duration, singly bo
 	if sampler, ok := kernel.(Sampler); ok {
 		start = sampler.StartSampling
 	}
-	if options.Count {
+	if guest, ok := kernel.(goGuest); ok {
+		run, start = inGuest(guest, options)
+	} else if options.Count {
 		counters := openCounters(hardwareEvents)
 		if len(counters) == 0 {
 			return profile, nil

@@ -35,7 +35,7 @@ type Job struct {
 	// Edited has the text to build in place of some files'. Main has the program's own files, by name.
 	Edited map[*File]string
 	Main   map[string]string
-	// CompilerFlags are added to the user's, for the kernel's package.
+	// CompilerFlags are added to the user's, for the kernel's module. The package is then only compiled, and there is no program.
 	CompilerFlags string
 }
 
@@ -136,14 +136,15 @@ func (b *builder) build(ctx context.Context) (log string, err error) {
 		linkerFlags += "-funcalign=64 "
 	}
 	arguments := slices.Concat([]string{"build", "-buildvcs=false"}, b.flags.arguments, []string{
-		"-trimpath", "-ldflags=" + linkerFlags + b.flags.value("ldflags"), "-overlay", filepath.Join(b.Folder, "overlay.json"), "-o", b.Folder + string(filepath.Separator),
+		"-trimpath", "-ldflags=" + linkerFlags + b.flags.value("ldflags"), "-overlay", filepath.Join(b.Folder, "overlay.json"),
 	})
 	if b.CompilerFlags != "" {
 		own := regexp.MustCompile(`^[^-][^=]*=`).ReplaceAllString(b.flags.value("gcflags"), "")
-		arguments = append(arguments, "-gcflags="+b.ImportPath()+"="+own+" "+b.CompilerFlags)
+		arguments = append(arguments, "-gcflags="+b.modulePath+"/...="+own+" "+b.CompilerFlags)
+		return b.run(ctx, append(arguments, b.ImportPath())...)
 	}
 	// Flags with no pattern apply to the packages that are named.
-	return b.run(ctx, append(arguments, b.ImportPath(), b.ImportPath()+"/"+mainFolder)...)
+	return b.run(ctx, append(arguments, "-o", b.Folder+string(filepath.Separator), b.ImportPath(), b.ImportPath()+"/"+mainFolder)...)
 }
 
 func (b *builder) run(ctx context.Context, arguments ...string) (string, error) {
