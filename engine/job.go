@@ -14,6 +14,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/engine/internal/npy"
 	"github.com/tensortop/tensortop/engine/internal/schedule"
+	"github.com/tensortop/tensortop/engine/internal/suggestion"
 	"github.com/tensortop/tensortop/engine/internal/worker"
 	"github.com/tensortop/tensortop/engine/internal/worker/client"
 	"github.com/tensortop/tensortop/tensor"
@@ -151,7 +152,7 @@ func KernelsOf(ctx context.Context, name string) []string { return kernelfile.Ke
 func OpenKernelFile(ctx context.Context, name string, shapes []tensor.Shape, config Config) ([]Job, io.Closer, error) {
 	file, err := kernelfile.Read(ctx, name)
 	if err != nil {
-		return nil, nil, markInputError(err)
+		return nil, nil, markInputError(suggestion.Try(ctx, err, schedule.Config(config)))
 	}
 	backend, err := backends.DeviceFor(ctx, client.Find, file.Language.API(), config.Backends, config.Threads)
 	if err != nil {
@@ -159,7 +160,7 @@ func OpenKernelFile(ctx context.Context, name string, shapes []tensor.Shape, con
 	}
 	artifact, err := file.Build(ctx, kernelfile.Options{Shapes: shapes, EvenIfUnmet: true, Backends: config.Backends})
 	if err != nil {
-		return nil, nil, markInputError(err)
+		return nil, nil, markInputError(suggestion.Try(ctx, err, schedule.Config(config)))
 	}
 	contender := worker.KernelFile(name, artifact, backend)
 	var jobs []Job

@@ -11,6 +11,8 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/backends"
 	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
+	"github.com/tensortop/tensortop/engine/internal/schedule"
+	"github.com/tensortop/tensortop/engine/internal/suggestion"
 	"github.com/tensortop/tensortop/engine/internal/worker"
 	"github.com/tensortop/tensortop/engine/internal/worker/client"
 	"github.com/tensortop/tensortop/tensor"
@@ -118,7 +120,9 @@ type builder struct {
 
 func (b *builder) build(ctx context.Context, f *kernelfile.File, values kernelfile.Values) (*builtKernel, error) {
 	artifact, err := f.Build(ctx, kernelfile.Options{Values: values, Shapes: b.Shapes, Backends: b.Config.Backends})
-	if err != nil {
+	if err != nil && values == nil {
+		return nil, b.trySuggestion(ctx, err)
+	} else if err != nil {
 		return nil, err
 	}
 	device, err := b.device(ctx, artifact.API())
@@ -131,6 +135,11 @@ func (b *builder) build(ctx context.Context, f *kernelfile.File, values kernelfi
 		return nil, err
 	}
 	return k, nil
+}
+
+// trySuggestion builds and checks any directives that the error offers.
+func (o Options) trySuggestion(ctx context.Context, err error) error {
+	return suggestion.Try(ctx, err, schedule.Config(o.Config))
 }
 
 // device returns "" for no API.

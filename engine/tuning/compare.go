@@ -47,6 +47,8 @@ func comparePair(ctx context.Context, workers *workerSource, oldName, newName st
 	var old, newer *builtKernel
 	if err == nil {
 		old, newer, err = buildFiles(ctx, oldFile, newFile, options)
+	} else {
+		err = options.trySuggestion(ctx, err)
 	}
 	defer old.close()
 	defer newer.close()
@@ -128,7 +130,7 @@ func (r *race) comparisonWithOldWarnings() engine.Comparison {
 func buildBoth(ctx context.Context, oldName, newName string, options Options) (old, newer *builtKernel, err error) {
 	oldFile, newFile, err := readBoth(ctx, oldName, newName)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, options.trySuggestion(ctx, err)
 	}
 	return buildFiles(ctx, oldFile, newFile, options)
 }

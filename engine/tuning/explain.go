@@ -47,6 +47,8 @@ func explainKernel(ctx context.Context, name string, options Options) ([]*Explan
 	var k *builtKernel
 	if err == nil {
 		k, err = (&builder{Options: options}).build(ctx, file, nil)
+	} else {
+		err = options.trySuggestion(ctx, err)
 	}
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), asInput(err), err)

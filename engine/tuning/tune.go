@@ -52,7 +52,7 @@ func Tune(ctx context.Context, name string, options Options, progress func(Progr
 	}
 	f, err := kernelfile.Read(ctx, name)
 	if err != nil {
-		return Ranking{}, cmp.Or(asInput(err), err)
+		return Ranking{}, cmp.Or(asInput(err), options.trySuggestion(ctx, err))
 	}
 	if len(f.Tunables()) == 0 {
 		return Ranking{}, badinput.Errorf("%s has %w; add a line such as\n  %s tensortop: tune TILE = 8, 16, 32", name, ErrNothingToTune, f.Language.Comment())

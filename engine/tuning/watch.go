@@ -210,7 +210,7 @@ func read(ctx context.Context, name string, b *builder) fileSnapshot {
 	r := fileSnapshot{savedFile: savedFile{file: name}, began: time.Now()}
 	f, err := kernelfile.Read(ctx, name)
 	if err != nil {
-		r.err, r.build = err, func(context.Context) (*builtKernel, error) { return nil, err }
+		r.err, r.build = err, func(ctx context.Context) (*builtKernel, error) { return nil, b.trySuggestion(ctx, err) }
 		if mistake, ok := errors.AsType[*kernelfile.Error](err); ok {
 			r.paths = mistake.Dependencies
 		}

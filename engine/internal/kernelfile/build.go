@@ -41,7 +41,7 @@ type Options struct {
 func (f *File) Build(ctx context.Context, options Options) (*Artifact, error) {
 	a, err := f.Language.row().driver.build(ctx, f, options)
 	if err != nil {
-		return nil, err
+		return nil, f.withOtherCalls(err)
 	}
 	a.addUntimed()
 	a.Rules.ColumnMajor = f.columnMajorLines(a.Spec)

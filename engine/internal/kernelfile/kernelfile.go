@@ -38,6 +38,8 @@ type Error struct {
 	Dependencies []string
 	// Kernels is set for a file that has sections and was named without one. It has a name for each.
 	Kernels []string
+	// Suggestion is set if the message offers lines that have not been tried.
+	Suggestion *Suggestion
 	// partial is a file whose directives were read, though it failed after that.
 	partial *File
 }

@@ -53,7 +53,7 @@ func (pythonDriver) read(ctx context.Context, f, fallback *File) (err error) {
 		f.borrowPython(fallback)
 		return f.callNamedInPython()
 	case errors.Is(err, directive.ErrNone):
-		return &Error{Kind: NoDirectives, Message: suggestPython(f.Name, main)}
+		return f.suggestPython(main)
 	case err != nil:
 		return err
 	case f.spec.Op == "" && f.kernelName() != "" && !f.spec.InSection():
@@ -255,25 +255,6 @@ func likelyEntry(m *pysource.Module, op string) string {
 		return "my_function"
 	}
 	return text.Suggest(op, names)
-}
-
-func suggestPython(name string, m *pysource.Module) string {
-	spec := &directive.Spec{Op: "softmax"}
-	for _, defined := range m.Definitions() {
-		for word := range strings.SplitSeq(strings.ToLower(defined), "_") {
-			if op, err := tensor.LookupOp(word); err == nil {
-				spec.Op = op.Name
-			}
-		}
-	}
-	return fmt.Sprintf(`%s has no directives. For a built-in op, add comments such as
-    # tensortop: op %s
-    # tensortop: call %s
-and for an op of your own
-    # tensortop: size n = 1e6
-    # tensortop: in x f32[n]
-    # tensortop: call %s(x)
-    # tensortop: reference x * x`, name, spec.Op, pythonCall(likelyEntry(m, spec.Op), spec), likelyEntry(m, name))
 }
 
 func (p *pythonFile) mentions(words ...string) bool {

@@ -14,7 +14,6 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/problem"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/suggest"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 )
 
@@ -57,6 +56,11 @@ func ReadBorrowing(ctx context.Context, name string, fallback *File) (*File, err
 }
 
 func readFrom(ctx context.Context, name string, origin sources.Origin, path string, fallback *File) (*File, error) {
+	return readEdited(ctx, name, origin, path, fallback, "")
+}
+
+// readEdited takes edited, unless it is empty, for the text of the file itself.
+func readEdited(ctx context.Context, name string, origin sources.Origin, path string, fallback *File, edited string) (*File, error) {
 	f := &File{Name: name, Path: path, tree: sources.NewTree(origin, filepath.Dir(path))}
 	if !Recognises(path) {
 		return nil, newError(Unreadable, fmt.Sprintf("%s is no kernel file; expected a name that ends in %s", name, extensionList()), []string{path})
@@ -64,6 +68,9 @@ func readFrom(ctx context.Context, name string, origin sources.Origin, path stri
 	main, err := f.tree.Add(ctx, path)
 	if err != nil {
 		return nil, f.fail(Unreadable, f.unreadable(f.fileName(), err))
+	}
+	if edited != "" {
+		main.Unit = csource.Scan(edited)
 	}
 	f.Text, f.Language, f.units = main.Text, languageOfFile(main), []*sources.File{main}
 	if fallback != nil && f.Language != fallback.Language && (f.Language.InGuest() || fallback.Language.InGuest()) {
@@ -87,7 +94,7 @@ func (*cFamily) read(ctx context.Context, f, fallback *File) (err error) {
 	case errors.Is(err, directive.ErrNone) && fallback != nil:
 		err = f.borrow(ctx, fallback)
 	case errors.Is(err, directive.ErrNone):
-		err = &Error{Kind: NoDirectives, Message: suggest.Directives(f.fileName(), main, f.Language.API() != "")}
+		err = f.suggestDirectives(ctx)
 	case err == nil:
 		f.spec.Flags, f.warnings = toolchain.Join(f.spec.Flags), f.spec.Warnings
 		err = f.gather(ctx, true)
@@ -103,10 +110,11 @@ func (*cFamily) read(ctx context.Context, f, fallback *File) (err error) {
 
 // fail gives an error a kind, unless it has one, and the files to watch.
 func (f *File) fail(kind Kind, err error) *Error {
-	if known := (*Error)(nil); errors.As(err, &known) {
-		kind = known.Kind
+	mistake := newError(kind, err.Error(), f.Dependencies())
+	if known, ok := errors.AsType[*Error](err); ok {
+		mistake.Kind, mistake.Suggestion = known.Kind, known.Suggestion
 	}
-	return newError(kind, err.Error(), f.Dependencies())
+	return mistake
 }
 
 func (f *File) unreadable(name string, err error) error {

@@ -37,11 +37,11 @@ func (f *File) validateEntry(call directive.Call, name string) error {
 	if f.mentions(name) || !call.Implied || slices.ContainsFunc(f.files(), (*sources.File).Incomplete) {
 		return nil
 	}
-	message := fmt.Sprintf("%s has no function called run. For %s, either write\n    %s\nor name the function that is there", f.Name, f.spec.Op, f.expectedSignature())
-	if lines := suggest.Calls(f.spec, f.functions(), f.Language.API() != ""); lines != "" {
-		return &Error{Kind: Signature, Message: message + ", by adding\n" + lines}
+	message := fmt.Sprintf("%s has no function called run. For %s, either write\n    %s\nor name the function that is there on a call line.", f.Name, f.spec.Op, f.expectedSignature())
+	if guesses := suggest.Calls(f.spec, f.functions(), f.Language.API() != ""); guesses != nil {
+		return (&Suggestion{Guesses: guesses, file: f, problem: message}).asError(Signature)
 	}
-	return &Error{Kind: Signature, Message: message + " on a call line"}
+	return &Error{Kind: Signature, Message: message}
 }
 
 // onHost reports whether a .cu file's entry is a host function, which launches its own kernels.
@@ -101,11 +101,10 @@ func (f *File) mismatchMessage(call directive.Call) string {
 	switch {
 	case call.Implied && found:
 		fmt.Fprintf(&b, "%s: the arguments of %s do not fit %s\n  expected: %s\n     found: %s\n", f.Name, parts.Name, f.spec.Op, f.expectedSignature(), function.Signature)
-		// Where only the types differ, the call to suggest is the one that has just failed.
-		if lines := suggest.Calls(f.spec, []csource.Function{function}, f.Language.API() != ""); strings.HasSuffix(lines, " "+call.Text) {
+		if guesses := f.otherCalls(call); guesses != nil {
+			fmt.Fprintf(&b, "To call it as it is, add a line such as this one, which has not been tried:\n%s\n", guesses[0].Text("//"))
+		} else {
 			b.WriteString(retypeAdvice)
-		} else if lines != "" {
-			fmt.Fprintf(&b, "To call it as it is, add a line such as\n%s\n", lines)
 		}
 	case call.Implied:
 		fmt.Fprintf(&b, "%s: cannot call run\n  expected: %s\n", f.Name, f.expectedSignature())

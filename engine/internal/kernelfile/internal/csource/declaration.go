@@ -33,6 +33,8 @@ type Function struct {
 	Kernel, Device  bool
 	Defined         bool
 	Returns, Inline bool
+	// Body runs from brace to brace.
+	Body []lex.Token
 }
 
 // Parameter is one parameter of a function or a template.
@@ -147,9 +149,9 @@ func declarationAt(code []lex.Token) Declaration {
 			i = lex.Closing(code, i)
 		case t == "{":
 			end := min(lex.Closing(code, i)+1, len(code))
-			return Declaration{code[:end], code[:i], newFunction(code[start:i], parameters-start, template, true)}
+			return Declaration{code[:end], code[:i], newFunction(code[start:i], parameters-start, template, code[i:end])}
 		case t == ";":
-			return Declaration{code[:i+1], code[:i+1], newFunction(code[start:i], parameters-start, template, false)}
+			return Declaration{code[:i+1], code[:i+1], newFunction(code[start:i], parameters-start, template, nil)}
 		case t == "}":
 			return Declaration{Tokens: code[:i], Head: code[:i]}
 		}
@@ -157,7 +159,8 @@ func declarationAt(code []lex.Token) Declaration {
 	return Declaration{Tokens: code, Head: code}
 }
 
-func newFunction(head []lex.Token, open int, template []Parameter, defined bool) *Function {
+func newFunction(head []lex.Token, open int, template []Parameter, body []lex.Token) *Function {
+	defined := body != nil
 	if open < 1 || open >= len(head) || head[open].Text != "(" || open == 1 && !defined {
 		return nil
 	}
@@ -173,7 +176,7 @@ func newFunction(head []lex.Token, open int, template []Parameter, defined bool)
 		Parameters: parseParameters(head[open+1 : end]), Template: template,
 		Signature: lex.Join(head[:min(end+1, len(head))]), Result: result,
 		Kernel: kernel, Device: kernel || lex.Has(before, "__device__"),
-		Defined: defined, Returns: !lex.Has(before, "void"), Inline: lex.Has(before, "inline"),
+		Defined: defined, Returns: !lex.Has(before, "void"), Inline: lex.Has(before, "inline"), Body: body,
 	}
 }
 

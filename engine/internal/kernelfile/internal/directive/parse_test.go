@@ -202,7 +202,7 @@ func FuzzFile(f *testing.F) {
 	f.Add("template <int T> __global__ void gemm(int M, const float *A, float *B, float *C) {}\nvoid plain(float *x, int) {}\nnamespace a { using b = c; }")
 	f.Fuzz(func(t *testing.T, text string) {
 		unit := csource.Scan(text)
-		suggest.Directives("k.cu", unit, true)
+		suggest.Directives(suggest.File{Name: "k.cu", Unit: unit, Functions: unit.Functions(), OnDevice: true})
 		split.ForCUDA([]*csource.Unit{unit}, []string{"gemm"}, "")
 		split.ForHost([]*csource.Unit{unit}, []string{"plain"})
 		_, _ = layOut(text)

@@ -125,6 +125,9 @@ func (s *Spec) Setups() []Call {
 	return nil
 }
 
+// SectionLine returns the line on which the kernel's section starts, or 0.
+func (s *Spec) SectionLine() int { return s.sectionLine }
+
 // InSection reports whether the directives are those of a kernel section.
 func (s *Spec) InSection() bool { return s.sectionLine > 0 }
 

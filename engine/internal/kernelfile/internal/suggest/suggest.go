@@ -1,5 +1,5 @@
 // Package suggest writes the directives that a file seems to need, from the
-// functions in it. They are guesses to show to the user, never to act on.
+// functions in it. They are guesses: only the check can tell whether one is right.
 //
 // Start with [Directives].
 package suggest
@@ -7,9 +7,6 @@ package suggest
 import (
 	"cmp"
 	"fmt"
-	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,142 +19,105 @@ import (
 const (
 	// mostOthers is how many other functions are offered.
 	mostOthers = 4
-	// mostCandidates bounds the functions that are ranked. They are taken from the file's end, where entry points are.
-	mostCandidates = 256
+	// mostGuesses bounds those of one op, since each takes a build to try.
+	mostGuesses = 10
 )
 
-var (
-	helperName = regexp.MustCompile(`(?i)^main$|init|rand(om)?_?(ize|fill|matrix|array)|fill|print|check|verif|valid|compare|alloc|free|time|bench|test|pack`)
-	plainName  = regexp.MustCompile(`(?i)ref|naive|plain|cpu|gold|host|baseline`)
-)
-
-// opsByName is tried in order on a function's name, then on the file's.
-var opsByName = [][2]string{
-	{"causal", "attention-causal"}, {"attention|attn|sdpa", "attention"}, {"bmm|batch.*(mat_?mul|gemm)|gemm.*batch", "bmm"},
-	{"rms_?norm", "rmsnorm"}, {"silu|swish", "silu"},
-	{"mat_?mul|gemm|matrix_?mul|^s?mm|mm$", "matmul"}, {"softmax", "softmax"}, {"layer_?norm", "layernorm"},
-	{"transpose", "transpose"}, {"gelu_?tanh", "gelu-tanh"}, {"gelu", "gelu"}, {"^relu|[^y]_relu", "relu"}, {"sigmoid", "sigmoid"}, {"tanh", "tanh"},
-	{"argmin", "reduce-argmin-1"}, {"^sum|reduc|[^xm]_sum", "reduce-sum-full"}, {"uniform", "rand-uniform"}, {"rand_?n", "rand-normal"},
+// Guess is directives that may describe a function.
+type Guess struct {
+	Signature string
+	// Lines come without their comment marks.
+	Lines []string
+	// Op is empty for an op of the user's own. Shape is one to try it at, or nil for its own.
+	Op    string
+	Shape tensor.Shape
 }
 
-func line(format string, args ...any) string {
-	return "    // tensortop: " + fmt.Sprintf(format, args...)
-}
-
-// Directives returns the message for a file that has none.
-func Directives(name string, unit *csource.Unit, onDevice bool) string {
-	found := candidates(unit.Functions(), onDevice)
-	if len(found) == 0 {
-		return fmt.Sprintf("%s has no directives, and no function that takes a buffer. A kernel file says what it computes, as in\n%s\n`tensortop new OP FILE` writes one that works.", name, line("op matmul"))
-	}
-	best := found[0]
-	types := newTypeReader(name, unit)
-	lines := customOp(best, found[1:], types)
-	if spec := builtinOp(name, best); spec != nil && types.suit(spec, best) {
-		lines = []string{line("op %s", spec.Op)}
-		if dtype := DType(spec, types.taken(spec, best)); dtype != "" {
-			lines = append(lines, line("%s", dtype))
-		}
-		if onDevice && best.Kernel {
-			lines = append(lines, Launch(spec, unit))
-		}
-		if call := callOf(spec, best); call != spec.ImpliedCall("run", directive.Launch{}, 0).Text {
-			lines = append(lines, line("call %s", call))
-		}
-	} else if onDevice && best.Kernel {
-		lines = slices.Insert(lines, len(lines)-1, line("grid ceil(%s/256)", sizesOf(best)[0]), line("block 256"))
-	}
-	message := fmt.Sprintf("%s has no directives. Going by\n    %s\nadd lines like these, and check them against the code:\n%s", name, best.Signature, strings.Join(lines, "\n"))
-	if others := found[1:min(len(found), 1+mostOthers)]; len(others) > 0 {
-		var names []string
-		for _, other := range others {
-			names = append(names, other.Name)
-		}
-		message += "\nIt also has " + strings.Join(names, ", ") + "."
-	}
-	return message
-}
-
-// Calls returns call lines for the likeliest functions, or "" if none takes a buffer.
-func Calls(spec *directive.Spec, functions []csource.Function, onDevice bool) string {
-	found := candidates(functions, onDevice)
+// Text writes the lines as indented comments.
+func (g Guess) Text(comment string) string {
 	var lines []string
-	for _, f := range found[:min(len(found), mostOthers)] {
-		lines = append(lines, line("call %s", callOf(spec, f)))
+	for _, line := range g.Lines {
+		lines = append(lines, "    "+comment+" tensortop: "+line)
 	}
-	return strings.Join(lines, "\nor\n")
+	return strings.Join(lines, "\n")
 }
 
-// outputAxes gives the extent of an op's output along x and y, by the start of the op's name. The first match wins.
-var outputAxes = []struct{ prefix, x, y string }{
-	{"matmul", "n", "m"}, {"transpose", "cols", "rows"}, {"bmm", "batch*m*n", ""}, {"attention", "batch*heads*seq", ""},
-	{"reduce-sum-full", "len", ""}, {"reduce-", "outer*inner", ""},
+// File is what there is to go by.
+type File struct {
+	Name string
+	Unit *csource.Unit
+	// Functions are the candidates, and Aliases the names of types, its headers' too.
+	Functions []csource.Function
+	Aliases   map[string]string
+	OnDevice  bool
+	// Chosen is the function that the user named, if any.
+	Chosen string
 }
 
-// Launch returns grid and block lines with a thread for each output.
-func Launch(spec *directive.Spec, unit *csource.Unit) string {
-	x, y := spec.Arguments().Sizes[0], ""
-	for _, axes := range outputAxes {
-		if !spec.Custom() && strings.HasPrefix(spec.Op, axes.prefix) {
-			x, y = axes.x, axes.y
-			break
+// Directives returns guesses for a file that has none, the likeliest first, and the names of other functions that it might mean.
+func Directives(file File) (guesses []Guess, others []string) {
+	types := newTypeReader(file)
+	opOf := func(f csource.Function) *directive.Spec {
+		if spec := builtinOp(file.Name, f); spec != nil && types.suit(spec, f) {
+			return spec
 		}
-	}
-	if y != "" && unit.Mentions("y", "get_global_id", "get_group_id") {
-		return line("grid ceil(%s/16), ceil(%s/16)", x, y) + "\n" + line("block 16, 16")
-	}
-	if y != "" {
-		x = y + "*" + x
-	}
-	return line("grid ceil(%s/256)", x) + "\n" + line("block 256")
-}
-
-// candidates lists the functions that take a buffer, the likeliest first.
-func candidates(functions []csource.Function, onDevice bool) []csource.Function {
-	var found []csource.Function
-	for _, f := range slices.Backward(functions) {
-		takesBuffer := slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Depth > 0 && (p.Type != "char" || f.Kernel) })
-		if f.Defined && takesBuffer && (f.Kernel || !f.Device) && len(found) < mostCandidates {
-			found = append(found, f)
-		}
-	}
-	score := map[string]int{}
-	for _, f := range found {
-		for i, yes := range []bool{opNamed(f.Name) != "", !plainName.MatchString(f.Name), !helperName.MatchString(f.Name), onDevice && f.Kernel, f.Name == "run"} {
-			if yes {
-				score[f.Name] |= 1 << i
-			}
-		}
-	}
-	slices.SortStableFunc(found, func(a, b csource.Function) int { return cmp.Compare(score[b.Name], score[a.Name]) })
-	return found
-}
-
-func opNamed(name string) string {
-	for _, pair := range opsByName {
-		if regexp.MustCompile("(?i)" + pair[0]).MatchString(name) {
-			return pair[1]
-		}
-	}
-	return ""
-}
-
-// builtinOp guesses the op by name, and otherwise takes three buffers with sizes m, n and k for a matmul.
-func builtinOp(file string, f csource.Function) *directive.Spec {
-	stem := strings.TrimSuffix(path.Base(filepath.ToSlash(file)), path.Ext(file))
-	op := cmp.Or(opNamed(f.Name), opNamed(stem))
-	named := func(name string) bool {
-		return slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Depth == 0 && strings.EqualFold(p.Name, name) })
-	}
-	if op == "" && named("m") && named("n") && named("k") {
-		op = "matmul"
-	}
-	spec := &directive.Spec{Op: op}
-	extra := len(buffersOf(f)) - len(spec.Arguments().Operands)
-	if op == "" || extra != 0 && (extra != -1 || !f.Returns) {
 		return nil
 	}
-	return spec
+	found := candidates(file.Functions, file.OnDevice, opOfFile(file.Name), opOf)
+	i := slices.IndexFunc(found, func(f csource.Function) bool {
+		return file.Chosen == "" || f.Name == file.Chosen || f.Scope+f.Name == file.Chosen
+	})
+	for j, f := range found {
+		if j != i && len(others) < mostOthers && !slices.Contains(others, f.Name) {
+			others = append(others, f.Name)
+		}
+	}
+	if i < 0 {
+		return nil, others
+	}
+	best := found[i]
+	own := customGuesses(best, slices.Delete(found, i, i+1), types)
+	spec := opOf(best)
+	if spec == nil {
+		return own, others
+	}
+	guesses = builtinGuesses(spec, best, types)
+	if spec.Op == "gelu" {
+		guesses = append(guesses, builtinGuesses(&directive.Spec{Op: "gelu-tanh"}, best, types)...)
+	}
+	// Where a call or a launch is hard to guess, lines that nothing checks would only hide that it is wrong.
+	if isProduct(spec.Op) || spec.Op == "transpose" || best.Kernel && len(spec.Arguments().Sizes) > 1 {
+		own = own[:len(own)-1]
+	}
+	return append(guesses, own...), others
+}
+
+// Calls returns call lines for the likeliest functions. There are none if no function takes a buffer.
+func Calls(spec *directive.Spec, functions []csource.Function, onDevice bool) (guesses []Guess) {
+	found := candidates(functions, onDevice, spec.Op, func(f csource.Function) *directive.Spec {
+		if takesBuffersOf(spec, f) && (spec.Custom() || cmp.Or(OpNamed(f.Name), spec.Op) == spec.Op) {
+			return spec
+		}
+		return nil
+	})
+	for rank, f := range found[:min(len(found), mostOthers)] {
+		calls := callsOf(spec, f, sizesTaken(spec, f))
+		if rank > 0 {
+			calls = calls[:1]
+		}
+		for _, call := range calls[:min(len(calls), mostGuesses)] {
+			guess := Guess{Signature: f.Signature, Lines: []string{"call " + call}}
+			if !spec.Custom() {
+				guess.Op = spec.Op
+			}
+			// The file's own shape may be a cube, which would hide sizes that are swapped.
+			if !spec.Custom() && spec.Requires == nil {
+				guess.Shape = TrialShape(spec.Op)
+			}
+			guesses = append(guesses, guess)
+		}
+	}
+	return guesses
 }
 
 func buffersOf(f csource.Function) []csource.Parameter {
@@ -183,30 +143,48 @@ func sizesOf(f csource.Function) []string {
 	return sizes
 }
 
-// customOp describes an op of the user's own, with the function's own names.
-func customOp(f csource.Function, others []csource.Function, types typeReader) []string {
+// customGuesses describe an op of the user's own, with the function's own names. The last has no reference.
+func customGuesses(f csource.Function, others []csource.Function, types typeReader) []Guess {
 	spec, sizes := &directive.Spec{}, sizesOf(f)
 	var defaults []string
 	for _, size := range sizes {
 		spec.Sizes = append(spec.Sizes, directive.Size{Name: size})
 		defaults = append(defaults, fmt.Sprintf("%s = %d", size, 1<<(20/len(sizes))))
 	}
-	lines := []string{line("size %s", strings.Join(defaults, ", "))}
+	lines := []string{"size " + strings.Join(defaults, ", ")}
 	buffers := buffersOf(f)
-	anyConst := slices.ContainsFunc(buffers, func(p csource.Parameter) bool { return p.Const })
-	for i, p := range buffers {
+	outputs, _ := outputsOf(f)
+	returned, returns := ctype.Scalar(f.Result, types.aliases)
+	if returns = returns && f.Returns && len(buffers) > 0 && !slices.ContainsFunc(buffers, func(p csource.Parameter) bool { return written(f, p) }); returns {
+		outputs = nil
+	}
+	for _, p := range buffers {
 		role, word, dtype := tensor.In, "in", cmp.Or(types.element(f, p).DType, tensor.F32)
-		switch {
-		case len(buffers) == 1 && !p.Const:
-			role, word = tensor.InOut, "inout"
-		case anyConst && !p.Const, !anyConst && i == len(buffers)-1:
+		if slices.Contains(outputs, p.Name) {
 			role, word = tensor.Out, "out"
 		}
+		if role == tensor.Out && len(buffers) == 1 {
+			role, word = tensor.InOut, "inout"
+		}
 		spec.Buffers = append(spec.Buffers, directive.Buffer{Name: p.Name, Role: role, DType: dtype})
-		lines = append(lines, line("%s %s %s[%s]", word, p.Name, dtype, strings.Join(sizes, ", ")))
+		lines = append(lines, fmt.Sprintf("%s %s %s[%s]", word, p.Name, dtype, strings.Join(sizes, ", ")))
 	}
-	if i := slices.IndexFunc(others, func(other csource.Function) bool { return !other.Device && plainName.MatchString(other.Name) }); i >= 0 {
-		lines = append(lines, line("reference %s", callOf(spec, others[i])))
+	if returns {
+		spec.Buffers = append(spec.Buffers, directive.Buffer{Name: "result", Role: tensor.Out, DType: returned.DType})
+		lines = append(lines, fmt.Sprintf("out result %s[]", returned.DType))
 	}
-	return append(lines, line("call %s", callOf(spec, f)))
+	var launch []string
+	if f.Kernel {
+		launch = launchesOf(spec, f)[0]
+	}
+	guess := func(reference ...string) Guess {
+		return Guess{Signature: f.Signature, Lines: slices.Concat(lines, reference, launch, []string{"call " + callOf(spec, f)})}
+	}
+	isReference := func(other csource.Function) bool {
+		return !other.Device && plainName.MatchString(other.Name) && len(buffersOf(other)) == len(buffers)
+	}
+	if i := slices.IndexFunc(others, isReference); i >= 0 {
+		return []Guess{guess("reference " + callOf(spec, others[i])), guess()}
+	}
+	return []Guess{guess()}
 }

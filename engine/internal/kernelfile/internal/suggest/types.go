@@ -52,9 +52,10 @@ type typeReader struct {
 	bits tensor.DType
 }
 
-func newTypeReader(name string, unit *csource.Unit) typeReader {
-	r := typeReader{aliases: unit.Constants(), bits: tensor.F16}
-	if text := strings.ToLower(name + unit.Text); strings.Contains(text, "bf16") || strings.Contains(text, "bfloat") {
+func newTypeReader(file File) typeReader {
+	r := typeReader{aliases: map[string]string{}, bits: tensor.F16}
+	maps.Copy(r.aliases, file.Aliases)
+	if text := strings.ToLower(file.Name + file.Unit.Text); strings.Contains(text, "bf16") || strings.Contains(text, "bfloat") {
 		r.bits = tensor.BF16
 	}
 	return r
@@ -79,7 +80,7 @@ func (r typeReader) element(f csource.Function, p csource.Parameter) ctype.Type 
 // taken gives the type that f takes each of the op's buffers as.
 func (r typeReader) taken(spec *directive.Spec, f csource.Function) map[string]ctype.Type {
 	taken := map[string]ctype.Type{}
-	arguments, _ := argumentsOf(spec, f)
+	arguments, _ := argumentsOf(spec, f, sizesTaken(spec, f))
 	for i, p := range required(f) {
 		taken[arguments[i]] = r.element(f, p)
 	}

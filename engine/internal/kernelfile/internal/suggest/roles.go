@@ -1,0 +1,64 @@
+package suggest
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
+)
+
+var (
+	outputName = regexp.MustCompile(`(?i)out|dst|dest|res|odata|^[oc]$`)
+	inputName  = regexp.MustCompile(`(?i)^(d_)?in|src|source|idata|weight|bias|^[abxw]$`)
+)
+
+// written reports whether a function's own statements assign to an element of a parameter.
+func written(f csource.Function, p csource.Parameter) bool {
+	body := f.Body
+	for i, token := range body {
+		if token.Text != p.Name || i == 0 || lex.Has(body[i-1:i], ".", "->") {
+			continue
+		}
+		next := i + 1
+		for next < len(body) && body[next].Text == "[" {
+			next = lex.Closing(body, next) + 1
+		}
+		dereferenced := i > 1 && body[i-1].Text == "*" && lex.Has(body[i-2:i-1], ";", "{", "}", ")")
+		if (next > i+1 || dereferenced) && next < len(body) && lex.Has(body[next:next+1], "=", "+=", "-=", "*=", "/=") {
+			return true
+		}
+	}
+	return false
+}
+
+// outputsOf names the buffers that a function writes: by const, else by its statements, else by their names. Sure is false for less.
+func outputsOf(f csource.Function) (names []string, sure bool) {
+	buffers := slices.DeleteFunc(buffersOf(f), func(p csource.Parameter) bool { return p.Const })
+	those := func(wanted func(csource.Parameter) bool) (names []string) {
+		for _, p := range buffers {
+			if wanted(p) {
+				names = append(names, p.Name)
+			}
+		}
+		return names
+	}
+	all, assigned := those(func(csource.Parameter) bool { return true }), those(func(p csource.Parameter) bool { return written(f, p) })
+	switch {
+	case len(all) <= 1:
+		return all, true
+	case assigned != nil:
+		return assigned, true
+	}
+	if names = those(func(p csource.Parameter) bool { return outputName.MatchString(p.Name) }); names != nil {
+		return names, false
+	}
+	names = those(func(p csource.Parameter) bool { return !inputName.MatchString(p.Name) })
+	switch {
+	case len(all) < len(buffersOf(f)) && names != nil:
+		return names, false
+	case names != nil:
+		return names[len(names)-1:], false
+	}
+	return all[len(all)-1:], false
+}
