@@ -54,6 +54,9 @@ func Tune(ctx context.Context, name string, options Options, progress func(Progr
 	if err != nil {
 		return Ranking{}, cmp.Or(asInput(err), options.trySuggestion(ctx, err))
 	}
+	if len(f.Tunables()) == 0 && f.HasLibrary() {
+		return Ranking{}, badinput.Errorf("%s has nothing to tune: its library is already built, so only an argument can vary. Pass one on a call line, and add a line such as\n  // tensortop: tune TILE = 8, 16, 32", name)
+	}
 	if len(f.Tunables()) == 0 {
 		return Ranking{}, badinput.Errorf("%s has %w; add a line such as\n  %s tensortop: tune TILE = 8, 16, 32", name, ErrNothingToTune, f.Language.Comment())
 	}

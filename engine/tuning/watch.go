@@ -84,6 +84,8 @@ type watchedFile struct {
 	// kernels are as they were last read, and fingerprints as each was last submitted.
 	kernels      []fileSnapshot
 	fingerprints map[string]string
+	// submitted are the paths at the time of the latest version.
+	submitted []string
 }
 
 func (w *watchedFile) read(ctx context.Context) {
@@ -131,6 +133,7 @@ func (s *Session) follow(file *watchedFile) {
 	}
 	w.Track(file.paths(), time.Now())
 	reread()
+	file.submitted = file.paths()
 	for _, kernel := range file.kernels {
 		file.fingerprints[kernel.file] = kernel.fingerprint
 		if !s.raceAgain(kernel.savedFile) {
@@ -140,26 +143,37 @@ func (s *Session) follow(file *watchedFile) {
 	s.group.Go(func() {
 		defer w.Close()
 		for {
-			saved, err := w.Wait(s.group.Context)
+			// Reading waits for a library's writer, whose last act may leave no mark on the file.
+			saved, err := time.Now(), s.group.Context.Err()
+			if !slices.ContainsFunc(file.kernels, func(k fileSnapshot) bool { return k.failure == kernelfile.BusyLibrary }) {
+				saved, err = w.Wait(s.group.Context)
+			}
 			if err != nil {
 				return
 			}
 			reread()
 			for _, kernel := range s.affected(file) {
-				file.fingerprints[kernel.file] = kernel.fingerprint
+				file.fingerprints[kernel.file], file.submitted = kernel.fingerprint, file.paths()
 				s.submit(kernel.savedFile, saved)
 			}
 		}
 	})
 }
 
-// affected returns the kernels that a save has changed, or all if it changed none.
+// awaitsLibrary reports whether the user's build has, for now, taken away a library that an earlier version named.
+func (w *watchedFile) awaitsLibrary(kernel fileSnapshot) bool {
+	return (kernel.failure == kernelfile.NoLibrary || kernel.failure == kernelfile.BusyLibrary) &&
+		!slices.ContainsFunc(kernel.paths, func(path string) bool { return !slices.Contains(w.submitted, path) })
+}
+
+// affected returns the kernels that a save has changed or, if it changed none, all but those in libraries.
 // Those that did not build follow, since another kernel's code may have been the cause.
 func (s *Session) affected(file *watchedFile) (kernels []fileSnapshot) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var unbuilt []fileSnapshot
-	for _, kernel := range file.kernels {
+	present := slices.DeleteFunc(slices.Clone(file.kernels), file.awaitsLibrary)
+	for _, kernel := range present {
 		latest := s.latest(kernel.file, anyVersion)
 		if kernel.err != nil || kernel.fingerprint != file.fingerprints[kernel.file] {
 			kernels = append(kernels, kernel)
@@ -168,7 +182,7 @@ func (s *Session) affected(file *watchedFile) (kernels []fileSnapshot) {
 		}
 	}
 	if kernels == nil {
-		return file.kernels
+		return slices.DeleteFunc(present, func(kernel fileSnapshot) bool { return kernel.inLibrary })
 	}
 	return append(kernels, unbuilt...)
 }
@@ -201,9 +215,11 @@ type fileSnapshot struct {
 	// paths are the files in which a change makes a new version.
 	paths []string
 	api   string
-	// fingerprint is the same while nothing changes that bears on the kernel. Only a section has one.
+	// fingerprint is the same while nothing changes that bears on the kernel. Only a section, or a kernel in a library, has one.
 	fingerprint string
+	inLibrary   bool
 	err         error
+	failure     kernelfile.Kind
 }
 
 func read(ctx context.Context, name string, b *builder) fileSnapshot {
@@ -212,18 +228,18 @@ func read(ctx context.Context, name string, b *builder) fileSnapshot {
 	if err != nil {
 		r.err, r.build = err, func(ctx context.Context) (*builtKernel, error) { return nil, b.trySuggestion(ctx, err) }
 		if mistake, ok := errors.AsType[*kernelfile.Error](err); ok {
-			r.paths = mistake.Dependencies
+			r.paths, r.failure = mistake.Dependencies, mistake.Kind
 		}
 		if kernelfile.OnDisk(name) {
 			r.sources = readAsTheyAre(name, r.paths)
 		}
 		return r
 	}
-	for _, file := range f.Sources() {
+	for _, file := range append(f.Sources(), f.Libraries()...) {
 		r.sources = append(r.sources, source{Path: file.Path, Text: file.Text})
 	}
-	r.api = f.Language.API()
-	if _, kernel := kernelname.Cut(name); kernel != "" {
+	r.api, r.inLibrary = f.Language.API(), f.HasLibrary()
+	if _, kernel := kernelname.Cut(name); kernel != "" || r.inLibrary {
 		r.fingerprint = f.KernelFingerprint()
 	}
 	r.paths, r.build = f.Dependencies(), func(ctx context.Context) (*builtKernel, error) { return b.build(ctx, f, nil) }

@@ -169,7 +169,7 @@ func (v *variant) buildLibraries(ctx context.Context, a *Artifact) (err error) {
 		start(0, &a.Library, "kernel", func(string) error { return v.buildKernel(ctx, a) })
 	}
 	if v.reference != nil {
-		start(1, &a.Reference, "reference", func(path string) error { return v.reference.buildReference(ctx, path) })
+		start(1, &a.Reference, "reference", func(path string) error { return v.reference.buildReference(ctx, a, path) })
 	}
 	start(2, &a.Host, "host", func(path string) error { return buildHost(ctx, path) })
 	_ = group.Wait() // the kernel's error comes first, however late it is

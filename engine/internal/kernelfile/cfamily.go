@@ -1,11 +1,13 @@
 package kernelfile
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/ctype"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/prototype"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/split"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/starter"
@@ -21,6 +23,14 @@ type cFamily struct {
 	sourceLanguages []Language
 	words           starter.Words
 
+	// howToExport says what puts a function among a library's exports.
+	howToExport string
+
+	// declarations is set for a language that only the user's build compiles. It gives
+	// a file's functions in C. usualLibrary is where that build puts its library.
+	declarations func(source string) string
+	usualLibrary string
+
 	// The rest is for the GPU languages.
 
 	// hostLanguage is the language of the file's plain functions, such as a reference.
@@ -33,14 +43,24 @@ type cFamily struct {
 	hostCheck string
 }
 
+const exportInC = `it must not be static, and under -fvisibility=hidden it needs __attribute__((visibility("default")))`
+
 var (
+	rustDriver = cFamily{
+		compiler: toolchain.C, sourceLanguages: []Language{C, CPP},
+		declarations: prototype.Rust, usualLibrary: "../target/release/libNAME.so", howToExport: `#[unsafe(no_mangle)] pub extern "C" fn`,
+	}
+	zigDriver = cFamily{
+		compiler: toolchain.C, sourceLanguages: []Language{C, CPP},
+		declarations: prototype.Zig, usualLibrary: "../zig-out/lib/libNAME.so", howToExport: "export fn",
+	}
 	cDriver = cFamily{
 		compiler: toolchain.C, sourceLanguages: []Language{C, CPP},
-		words: starter.Words{Helper: "static ", Math: "#include <math.h>\n\n"},
+		words: starter.Words{Helper: "static ", Math: "#include <math.h>\n\n"}, howToExport: exportInC,
 	}
 	cppDriver = cFamily{
 		compiler: toolchain.CXX, sourceLanguages: []Language{C, CPP},
-		words: starter.Words{Helper: "static ", Math: "#include <cmath>\n\n"},
+		words: starter.Words{Helper: "static ", Math: "#include <cmath>\n\n"}, howToExport: exportInC,
 	}
 	openCLDriver = cFamily{
 		sourceLanguages: []Language{OpenCL},
@@ -56,7 +76,7 @@ var (
 			Dialect: ctype.CUDA, KernelMark: "__global__ ", Helper: "__device__ ",
 			ThreadIndex: [2]string{"blockIdx.x * blockDim.x + threadIdx.x", "blockIdx.y * blockDim.y + threadIdx.y"},
 		},
-		hostLanguage: CPP, deviceOnly: split.ForCUDA, needsBlock: true,
+		hostLanguage: CPP, deviceOnly: split.ForCUDA, needsBlock: true, howToExport: exportInC,
 		hostCheck: "cudaError_t tensortop_status = cudaGetLastError();\nif (tensortop_status != cudaSuccess) return cudaGetErrorString(tensortop_status);\n",
 	}
 )
@@ -65,7 +85,14 @@ var (
 func (l Language) c() *cFamily { return l.row().driver.(*cFamily) }
 
 func (c *cFamily) starter(op *tensor.Op, shape tensor.Shape, dtype tensor.DType) (string, error) {
+	if c.declarations != nil {
+		return "", fmt.Errorf("there is no starter in this language; put these lines in the source of a shared library that exports run:\n%s", c.usualDirectives())
+	}
 	return starter.Write(starter.Request{Op: op, Shape: shape, DType: dtype, Words: c.words})
+}
+
+func (c *cFamily) usualDirectives() string {
+	return "    // tensortop: op matmul\n    // tensortop: library " + c.usualLibrary
 }
 
 func isHeader(path string) bool {

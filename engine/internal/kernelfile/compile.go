@@ -46,19 +46,30 @@ func buildHost(ctx context.Context, path string) error {
 }
 
 func (v *variant) buildKernel(ctx context.Context, a *Artifact) error {
-	a.job, a.built = &toolchain.Job{Output: a.Library}, v
-	log, err := v.compile(ctx, a.job)
+	build := v.buildOwnCode
+	if v.library != nil {
+		build = v.buildOnLibrary
+	}
+	a.built = v
+	log, err := build(ctx, a)
 	if err != nil {
 		return err
 	}
 	a.Warnings = append(a.Warnings, compilerWarnings(log)...)
-	a.Threaded = v.mentions("pthread_create", "thread", "jthread", "async", "thrd_create", "dispatch_apply", "cblas_sgemm")
+	a.Threaded = a.Threaded || v.mentions("pthread_create", "thread", "jthread", "async", "thrd_create", "dispatch_apply", "cblas_sgemm")
 	if v.onHost() {
 		a.Usages = gpucode.Usages(log)
 		a.Warnings = append(a.Warnings, v.Name+" is called as a host function, so its time includes its own launches and syncs")
 	}
-	a.Digest, err = toolchain.Digest(a.Library)
-	return err
+	return nil
+}
+
+func (v *variant) buildOwnCode(ctx context.Context, a *Artifact) (log string, err error) {
+	a.job = &toolchain.Job{Output: a.Library}
+	if log, err = v.compile(ctx, a.job); err == nil {
+		a.Digest, err = toolchain.Digest(a.Library)
+	}
+	return log, err
 }
 
 // compile builds the job's output from a copy of the files, so that a save in the meantime changes nothing.
@@ -178,6 +189,8 @@ func (v *variant) hint(log string) string {
 		return "_Float16 needs GCC 12 or Clang 15; name one in $CC or $CXX, or take the bits as uint16_t"
 	case !strings.Contains(log, "undefined reference") && !strings.Contains(log, "Undefined symbols"):
 		return ""
+	case v.library != nil:
+		return fmt.Sprintf(`%s lacks it, or has it with other parameters, or as C where this is C++ (extern "C"). %s`, v.library.name, v.library.listExports(""))
 	case strings.Contains(log, "omp_"):
 		return fmt.Sprintf("OpenMP needs its flag: add %q", openMPDirective)
 	}

@@ -69,7 +69,7 @@ func (f *File) buildReferenceOfGo(ctx context.Context, a *Artifact) (err error) 
 		err = f.buildPythonReference(ctx, a, []string{guest.Torch}) // on the CPU, as the kernel is
 	case f.reference != nil:
 		a.Host, a.Reference = filepath.Join(a.Folder, toolchain.LibraryName("host")), filepath.Join(a.Folder, toolchain.LibraryName("reference"))
-		err = cmp.Or(buildHost(ctx, a.Host), f.reference.buildReference(ctx, a.Reference))
+		err = cmp.Or(buildHost(ctx, a.Host), f.reference.buildReference(ctx, a, a.Reference))
 	}
 	return err
 }

@@ -27,6 +27,9 @@ const (
 	NoCompiler Kind = "no-compiler"
 	Compile    Kind = "compile"
 	Signature  Kind = "signature"
+	// NoLibrary and BusyLibrary say that the user's own build has yet to make its library, or to finish it.
+	NoLibrary   Kind = "no-library"
+	BusyLibrary Kind = "busy-library"
 )
 
 // Error is why a file could not be read or built.

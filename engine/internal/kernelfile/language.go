@@ -22,6 +22,8 @@ const (
 	OpenCL Language = "opencl"
 	CUDA   Language = "cuda"
 	Python Language = "python"
+	Rust   Language = "rust"
+	Zig    Language = "zig"
 	Go     Language = "go"
 )
 
@@ -52,6 +54,8 @@ var languages = []languageRow{
 	{OpenCL, []string{".cl"}, gpuapi.OpenCL, &openCLDriver},
 	{CUDA, []string{".cu", ".cuh"}, gpuapi.CUDA, &cudaDriver},
 	{Python, []string{".py"}, "", pythonDriver{}},
+	{Rust, []string{".rs"}, "", &rustDriver},
+	{Zig, []string{".zig"}, "", &zigDriver},
 	{Go, []string{".go"}, "", goDriver{}},
 }
 

@@ -30,6 +30,8 @@ type File struct {
 	units []*sources.File
 	// forced are included ahead of each unit, by -include.
 	forced []*sources.File
+	// library is set for a file with a library line, even if that cannot be read.
+	library *userLibrary
 	// reference is the plain version of the user's own op, if there is one.
 	reference *File
 	// python is set for a Python file, and pythonReference for any file whose reference is in Python.
@@ -77,6 +79,9 @@ func readEdited(ctx context.Context, name string, origin sources.Origin, path st
 		fallback = nil // its calls would not fit
 	}
 	err = f.Language.row().driver.read(ctx, f, fallback)
+	if err == nil && f.spec.Library.Text != "" && f.library == nil {
+		err = f.spec.Errorf(f.spec.Library.Number, "a %s file cannot have a library line; put the directives in a C header", f.Language)
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -87,10 +92,15 @@ func readEdited(ctx context.Context, name string, origin sources.Origin, path st
 	return f, nil
 }
 
-func (*cFamily) read(ctx context.Context, f, fallback *File) (err error) {
+func (c *cFamily) read(ctx context.Context, f, fallback *File) (err error) {
 	main := f.units[0].Unit
 	f.spec, err = cdirective.Parse(f.Name, main)
+	if c.declarations != nil {
+		f.respell(c.declarations(f.Text))
+	}
 	switch {
+	case errors.Is(err, directive.ErrNone) && c.declarations != nil:
+		err = &Error{Kind: NoDirectives, Message: fmt.Sprintf("%s has no directives. Say what it computes and where your build puts it, as in\n%s", f.fileName(), c.usualDirectives())}
 	case errors.Is(err, directive.ErrNone) && fallback != nil:
 		err = f.borrow(ctx, fallback)
 	case errors.Is(err, directive.ErrNone):
@@ -101,6 +111,9 @@ func (*cFamily) read(ctx context.Context, f, fallback *File) (err error) {
 	}
 	if err == nil {
 		err = f.callNamed()
+	}
+	if err == nil {
+		err = f.readLibrary(ctx)
 	}
 	if err != nil {
 		return err
@@ -135,8 +148,8 @@ func (f *File) unreadable(name string, err error) error {
 func (f *File) borrow(ctx context.Context, fallback *File) error {
 	spec := fallback.spec.ForFunction(f.kernelName())
 	f.spec, f.reference, f.pythonReference = spec, fallback.reference, fallback.pythonReference
-	// The old file's own values stand, or a change of tile would be compared with itself.
-	spec.Tunables = nil
+	// The old file's own values and code stand, or the new one would be compared with itself.
+	spec.Tunables, spec.Library = nil, directive.Line{}
 	if err := f.gather(ctx, false); err != nil {
 		return err
 	}
@@ -233,10 +246,20 @@ func includeDir(flag string) (dir string, ok bool) {
 }
 
 // Dependencies lists the absolute paths of the file and of all that it needs, whether they exist or not.
-func (f *File) Dependencies() []string { return f.tree.Paths() }
+func (f *File) Dependencies() []string {
+	if f.library != nil {
+		return append(f.tree.Paths(), f.library.Paths...)
+	}
+	return f.tree.Paths()
+}
 
 // Fingerprint is equal for two readings in which no file's text differs.
-func (f *File) Fingerprint() string { return sources.Fingerprint(f.tree.Files) }
+func (f *File) Fingerprint() string {
+	if f.library != nil {
+		return f.libraryFingerprint()
+	}
+	return sources.Fingerprint(f.tree.Files)
+}
 
 // Source is the text of one file that was read.
 type Source struct {

@@ -77,7 +77,7 @@ typedef unsigned int uint;
 //go:embed include/host_types.h
 var hostTypes string
 
-func (f *File) buildReference(ctx context.Context, path string) error {
+func (f *File) buildReference(ctx context.Context, a *Artifact, path string) error {
 	v := f.variant(nil)
 	if f.Language.API() != "" {
 		host := *f
@@ -97,10 +97,14 @@ func (f *File) buildReference(ctx context.Context, path string) error {
 		return err
 	}
 	key := fmt.Sprint(identity, v.tree.Dir, v.spec.Flags, v.macros, v.values, v.wrapper(), sources.Fingerprint(v.files()))
-	err = libraryCache.Provide(key, path, func() error {
-		_, err := v.compile(ctx, &toolchain.Job{Output: path})
-		return err
-	})
+	if v.library != nil {
+		a.PrebuiltReference, _, err = v.buildCaller(ctx, path)
+	} else {
+		err = libraryCache.Provide(key, path, func() error {
+			_, err := v.compile(ctx, &toolchain.Job{Output: path})
+			return err
+		})
+	}
 	if err != nil {
 		return fmt.Errorf("the reference did not build:\n%w", err)
 	}

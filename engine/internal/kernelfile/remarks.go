@@ -2,6 +2,7 @@ package kernelfile
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -14,6 +15,9 @@ func (a *Artifact) OwnSource() (name, text string) {
 	if a.built == nil {
 		return "", ""
 	}
+	if a.built.library != nil {
+		return filepath.ToSlash(a.built.Path), a.built.Text
+	}
 	return a.built.units[0].Name, a.built.units[0].Text
 }
 
@@ -22,6 +26,9 @@ func (a *Artifact) OwnSource() (name, text string) {
 func (a *Artifact) Remarks(ctx context.Context) (string, error) {
 	if a.built == nil {
 		return "", nil
+	}
+	if a.built.library != nil {
+		return "", errors.New("the library comes from your own build")
 	}
 	folder, err := os.MkdirTemp(a.Folder, "remarks-")
 	if err != nil {

@@ -58,7 +58,7 @@ func Analyze(ctx context.Context, s explain.Subject) (explain.Analysis, error) {
 		var err error
 		if a.inGo {
 			table = symbols.OpenGoGuest(*s.Artifact.Go)
-		} else if table, err = symbols.OpenLibrary(s.Artifact.Library, name); err != nil {
+		} else if table, err = symbols.OpenLibrary(s.Artifact.CodePath(), name); err != nil {
 			return nil, err
 		}
 	}
@@ -87,7 +87,11 @@ func (a *analysis) measure(ctx context.Context, s explain.Subject, table symbols
 		a.lack("hot lines", errors.New("no sample fell in the kernel; give it a larger shape"))
 		return nil
 	case inOwnCode > mostly && !slices.ContainsFunc(p.hits, func(h hit) bool { return h.file != "" }):
-		a.lack("hot lines", errors.New("the library has no line tables; take -g0 or -s out of its flags"))
+		fix := "take -g0 or -s out of its flags"
+		if s.Artifact != nil && s.Artifact.Prebuilt.Path != "" {
+			fix = "build it with -g, or debug = 1 in Cargo, and do not strip it"
+		}
+		a.lack("hot lines", errors.New("the library has no line tables; "+fix))
 	}
 	if a.counted, err = request(ctx, s, sampling.Options{Count: true}); err != nil {
 		return err

@@ -21,7 +21,7 @@ const machineCode = "machine code, and with it the lines, float64 and tensor cor
 
 // hostFunction lists the kernels in a library that nvcc built. How they are launched is the host code's own affair.
 func (a *analysis) hostFunction(artifact *kernelfile.Artifact) (call gpucode.Call) {
-	cubins, err := sass.Embedded(artifact.Library)
+	cubins, err := sass.Embedded(artifact.CodePath())
 	if err != nil || len(cubins) == 0 {
 		a.lack(machineCode + "the library has none that can be read; if it is compressed, add the flags -Xfatbin -compress=false")
 	}

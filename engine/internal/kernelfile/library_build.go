@@ -1,0 +1,66 @@
+package kernelfile
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/prebuilt"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
+)
+
+// LibraryCopy is one version's copy of a library that the user built.
+type LibraryCopy struct {
+	Path string `json:"path"`
+	// Symbol is one of its functions, by which a worker finds where it was loaded.
+	Symbol string `json:"symbol"`
+}
+
+// CodePath is the library that holds the kernel's own code.
+func (a *Artifact) CodePath() string {
+	if a.Prebuilt.Path != "" {
+		return a.Prebuilt.Path
+	}
+	return a.Library
+}
+
+// buildCaller builds, at output, what calls a new copy of the user's library.
+func (v *variant) buildCaller(ctx context.Context, output string) (copied LibraryCopy, log string, err error) {
+	l := v.library
+	installed, err := l.Install(ctx, filepath.Join(filepath.Dir(output), "for-"+filepath.Base(output)))
+	if err != nil {
+		return copied, "", fmt.Errorf("cannot copy %s: %w", l.name, err)
+	}
+	for file, edits := range v.exportedBodies() {
+		v.edits[file] = append(edits, v.edits[file]...)
+	}
+	if log, err = v.compile(ctx, &toolchain.Job{Output: output, Libraries: installed.Flags}); err != nil {
+		return copied, "", err
+	}
+	caller, err := prebuilt.SymbolsOf(output)
+	if err != nil {
+		return copied, "", err
+	}
+	i := slices.IndexFunc(caller.Imports, func(symbol string) bool { return slices.Contains(l.Files[0].Exports, symbol) })
+	if i < 0 {
+		return copied, "", &Error{Kind: Signature, Message: fmt.Sprintf("%s defines all that it calls, so nothing in %s would be timed. %s\nCall one of its functions, or export yours: %s",
+			v.Name, l.name, l.listExports(""), v.Language.c().howToExport)}
+	}
+	return LibraryCopy{installed.Path, caller.Imports[i]}, log, nil
+}
+
+// buildOnLibrary is [variant.buildKernel] for a file with a library line.
+func (v *variant) buildOnLibrary(ctx context.Context, a *Artifact) (log string, err error) {
+	if a.Prebuilt, log, err = v.buildCaller(ctx, a.Library); err != nil {
+		return "", err
+	}
+	// The caller's own digest would take in the copy's name, which is new each time.
+	a.Digest = fmt.Sprint(v.wrapper(), v.spec.Flags, v.values, sources.Fingerprint(v.besideLibrary(v.files())))
+	for _, file := range v.library.Files {
+		a.Digest += file.Digest
+		a.Threaded = a.Threaded || slices.Contains(file.Imports, "pthread_create")
+	}
+	return log, nil
+}
