@@ -25,9 +25,9 @@ func ExampleMain() {
 
 func TestBadInputExitsTwo(t *testing.T) {
 	inSandbox(t)
-	writeFile(t, "a.go", "package a")
+	writeFile(t, "a.java", "package a")
 	for line, want := range map[string]string{
-		"compare a.go a.go":                 "a.go is no kernel file (.c,",
+		"compare a.java a.java":             "a.java is no kernel file (.c,",
 		"gelo":                              "did you mean gelu?",
 		"devcies":                           "did you mean devices?",
 		"check sigmod":                      "did you mean sigmoid?",

@@ -41,7 +41,7 @@ func (goDriver) read(ctx context.Context, f, fallback *File) (err error) {
 	case errors.Is(err, directive.ErrNone) && fallback != nil:
 		return f.borrowGo(ctx, fallback)
 	case errors.Is(err, directive.ErrNone):
-		return &Error{Kind: NoDirectives, Message: suggestGo(f.fileName(), own)}
+		return f.suggestGo(own)
 	case err != nil:
 		return err
 	case strings.HasSuffix(f.Path, "_test.go"):
@@ -62,9 +62,9 @@ func (goDriver) read(ctx context.Context, f, fallback *File) (err error) {
 
 // readGo has an implied call go to run, in a package that has that and no Run.
 func (f *File) readGo(ctx context.Context, main *sources.File, spec *directive.Spec) (*goFile, error) {
-	entries := []string{goRun, f.kernelName()}
+	entries := []string{f.kernelName()}
 	for _, line := range append(slices.Clone(spec.Calls), directive.Call{Line: spec.ReferenceCall}) {
-		if call, ok := gosource.ParseCall(line.Text); ok {
+		if call, ok := gosource.ParseCall(line.Text); ok && !line.Implied {
 			entries = append(entries, call.Name)
 		}
 	}
@@ -78,16 +78,6 @@ func (f *File) readGo(ctx context.Context, main *sources.File, spec *directive.S
 		spec.Calls = append([]directive.Call{spec.ImpliedCall(goRun, call.Launch, call.Number)}, spec.Setups()...)
 	}
 	return &goFile{p, spec}, nil
-}
-
-func (f *File) callNamedInGo() error {
-	_, err := f.spec.CallNamed(func(name string) string {
-		if function, _ := f.golang.function(name); function.Name != "" || !f.spec.InSection() && f.golang.Declares(name) {
-			return name
-		}
-		return ""
-	})
-	return err
 }
 
 // readGoReference takes a function of the kernel's package, or a file in Go, C or Python.

@@ -42,20 +42,15 @@ func (g *goFile) mismatch(index int) string {
 	call, _ := gosource.ParseCall(line.Text)
 	function, _ := g.function(call.Name)
 	parameters := gosource.Parameters(g.spec.Arguments())
-	var functions []gosource.Function
 	var names []string
 	for _, file := range g.Go() {
 		for _, function := range file.Functions() {
-			functions, names = append(functions, function), append(names, function.Name)
+			names = append(names, function.Name)
 		}
 	}
 	switch {
 	case line.Implied && function.Name == "":
-		message := fmt.Sprintf("%s has no function called %s. For %s, either write\n    func %[2]s(%[4]s)\nor name the function that is there", name, call.Name, g.spec.Op, parameters)
-		if lines := suggestGoCalls(g.spec, functions); lines != "" {
-			return message + ", by adding\n" + lines + "\n"
-		}
-		return message + " on a call line\n"
+		return fmt.Sprintf("%s has no function called %s. For %s, either write\n    func %[2]s(%[4]s)\nor name the function that is there on a call line\n", name, call.Name, g.spec.Op, parameters)
 	case line.Implied:
 		return fmt.Sprintf("%s: the arguments of %s do not fit %s\n  expected: func %[2]s(%[4]s)\n     found: %s\n", name, call.Name, g.spec.Op, parameters, function.Signature) + g.advice(function)
 	case function.Name != "":

@@ -1,14 +1,121 @@
 package kernelfile
 
 import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/ctype"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/gosource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/suggest"
+	"github.com/tensortop/tensortop/internal/text"
 )
 
-func suggestGo(name string, _ *gosource.File) string {
-	return name + " has no directives. A kernel file says what it computes, as in\n    // tensortop: op matmul\n`tensortop new OP FILE` writes one that works."
+// cFloatLiteral is a number that the suggester has written with C's suffix.
+var cFloatLiteral = regexp.MustCompile(`\b(\d[\d.e-]*)f\b`)
+
+func inGo(line string) string { return cFloatLiteral.ReplaceAllString(line, "$1") }
+
+// guessesInGo leaves out a call line that would be implied.
+func guessesInGo(guesses []Guess) []Guess {
+	for i, g := range guesses {
+		guesses[i].Lines = nil
+		for _, line := range g.Lines {
+			if g.Op == "" || len(g.Lines) == 1 || line != "call "+(&directive.Spec{Op: g.Op}).ImpliedCall(goRun, directive.Launch{}, 0).Text {
+				guesses[i].Lines = append(guesses[i].Lines, inGo(line))
+			}
+		}
+	}
+	return guesses
 }
 
-func suggestGoCalls(*directive.Spec, []gosource.Function) string { return "" }
+// functionsInC lists those that take only numbers, in the terms that the suggester knows.
+func functionsInC(functions ...gosource.Function) (all []csource.Function) {
+	for _, function := range functions {
+		if inC, ok := function.InC(); ok {
+			all = append(all, inC)
+		}
+	}
+	return all
+}
 
-func (g *goFile) advice(gosource.Function) string { return "" }
+// suggestGo returns the error for a Go file that has no directives.
+func (f *File) suggestGo(own *gosource.File) error {
+	file := suggest.File{Name: f.fileName(), Unit: f.units[0].Unit, Functions: functionsInC(own.Functions()...), Chosen: f.kernelName()}
+	if file.Chosen == "" && slices.ContainsFunc(file.Functions, func(function csource.Function) bool { return function.Name == goRun }) {
+		file.Chosen = goRun
+	}
+	guesses, others := suggest.Directives(file)
+	switch {
+	case guesses != nil:
+		return (&Suggestion{guessesInGo(guesses), f, file.Name + " has no directives.", f.otherFunctions(others)}).asError(NoDirectives)
+	case f.kernelName() != "":
+		return fmt.Errorf("%s %w %s that takes only slices and numbers", file.Name, directive.ErrNoKernel, text.Clip(file.Chosen))
+	}
+	return &Error{Kind: NoDirectives, Message: file.Name + " has no directives, and no function that takes only slices and numbers. A kernel file says what it computes, as in\n" +
+		"    // tensortop: op matmul\n`tensortop new OP FILE` writes one that works."}
+}
+
+// withGoCalls offers call lines for the error of a build in which the implied call does not fit.
+func (f *File) withGoCalls(err error) error {
+	implied := f.spec.Calls[0]
+	if mistake, ok := errors.AsType[*Error](err); !ok || mistake.Kind != Signature || !implied.Implied {
+		return err
+	}
+	call, _ := gosource.ParseCall(implied.Text)
+	function, _ := f.golang.function(call.Name)
+	candidates := []gosource.Function{function}
+	if function.Name == "" {
+		candidates = f.golang.Files[0].Go.Functions()
+	}
+	guesses := suggest.Calls(f.spec, functionsInC(candidates...), false)
+	if guesses == nil || guesses[0].Lines[0] == "call "+implied.Text || f.golang.advice(function) != "" {
+		return err
+	}
+	problem := fmt.Sprintf("%s has no function called %s that fits %s. Either write\n    func %[2]s(%[4]s)\nor add a call line.", f.Name, call.Name, f.spec.Op, gosource.Parameters(f.spec.Arguments()))
+	return (&Suggestion{Guesses: guessesInGo(guesses), file: f, problem: problem}).asError(Signature)
+}
+
+// advice offers the dtype line under which a function's slices would fit, if they come in the op's order.
+func (g *goFile) advice(function gosource.Function) string {
+	inC, _ := function.InC()
+	buffers := slices.DeleteFunc(inC.Parameters, func(p csource.Parameter) bool { return p.Depth == 0 })
+	operands, taken := g.spec.Arguments().Operands, map[string]ctype.Type{}
+	if len(buffers) != len(operands) || function.TypeParameters != nil {
+		return ""
+	}
+	for i, p := range buffers {
+		taken[operands[i].Name], _ = ctype.Resolve(p, nil) // the zero Type fits any buffer
+	}
+	if line := suggest.DType(g.spec, taken); line != "" {
+		return "To compute in its types, add\n    // tensortop: " + line + "\n"
+	}
+	return ""
+}
+
+// callNamedInGo calls the function that FILE#NAME or a section names, with arguments in the order that its parameters suggest.
+func (f *File) callNamedInGo() error {
+	var function gosource.Function
+	changed, err := f.spec.CallNamed(func(name string) string {
+		if function, _ = f.golang.function(name); !f.spec.InSection() && f.golang.Declares(name) {
+			return name
+		}
+		return function.Name
+	})
+	inC, ok := function.InC()
+	if !changed || !ok || f.spec.Custom() {
+		return err
+	}
+	call := &f.spec.Calls[0]
+	if parts, _ := gosource.ParseCall(call.Text); !call.Implied && len(parts.Arguments) == len(function.Parameters) {
+		return nil
+	}
+	if guess, complete := suggest.Call(f.spec, inC); complete && guess != call.Text {
+		call.Text, call.Implied = inGo(guess), false
+		f.warnings = append(f.warnings, fmt.Sprintf("called as %s, going by its parameters; a call line would say otherwise", call.Text))
+	}
+	return nil
+}

@@ -10,8 +10,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"strconv"
 )
+
+// mostStackBytes ends an endless recursion soon. Go's own limit takes so long to reach that it looks like a hang.
+const mostStackBytes = 64 << 20
 
 // Bind is the function that is added to a kernel's file. It takes the buffers as slices, and returns what makes the calls.
 type Bind = func(buffers []any, sizes []int, threads int) (run func(calls int, seed uint32), setUp func(seed uint32))
@@ -37,6 +41,7 @@ type guest struct {
 // Serve answers its worker until that is gone. The program's two arguments are the
 // pipes, so that nothing the user's code prints or reads, even as it starts, can touch them.
 func Serve(bind Bind) {
+	debug.SetMaxStack(mostStackBytes)
 	requests, replies := json.NewDecoder(inherited(1)), json.NewEncoder(inherited(2))
 	g := &guest{bind: bind, kernels: map[int]*kernel{}}
 	for answer := (reply{}); replies.Encode(answer) == nil; {

@@ -19,14 +19,14 @@ func (w *Worker) locate(fault *protocol.Fault) {
 		return
 	}
 	go func() { _ = json.NewEncoder(w.link.in).Encode(protocol.Request{Verb: protocol.Locate}) }() // closing the worker ends it
-	select {
-	case reply := <-w.replies:
+	defer time.AfterFunc(locateAllowance, w.Close).Stop()
+	for reply := range w.replies {
 		if reply.Fault == nil {
-			return
+			continue // such as the notice that the call is over
 		}
 		if _, place, found := strings.Cut(reply.Fault.Message, guest.LocatedAt); found {
 			fault.Message = strings.Replace(fault.Message, "hung:", "hung at "+place+":", 1)
 		}
-	case <-time.After(locateAllowance):
+		return
 	}
 }

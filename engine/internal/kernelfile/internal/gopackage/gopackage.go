@@ -54,7 +54,7 @@ type Package struct {
 	lone             bool
 }
 
-// Read adds to the tree all that belongs with a kernel. Entries are the functions that will be called, and flagLine is the flags directive's.
+// Read adds to the tree all that belongs with a kernel. Entries are the functions that the user has named, and flagLine is the flags directive's.
 func Read(ctx context.Context, tree *sources.Tree, kernel *sources.File, entries, flagLine []string) (*Package, error) {
 	p := &Package{tree: tree, flags: parseFlags(flagLine), Folders: []string{filepath.Dir(kernel.Path)}}
 	p.findModule(ctx)
@@ -206,7 +206,7 @@ func (p *Package) standsAlone(f *File, entries []string) bool {
 	own := p.Files[0].Go
 	_, err := f.Go.Directives(f.Path)
 	repeats := func(name string) bool { return f.Built && f.Go.Declared[name] && own.Declared[name] }
-	return !errors.Is(err, directive.ErrNone) || own.Unignore() != nil || repeats("main") || slices.ContainsFunc(entries, repeats) ||
+	return !errors.Is(err, directive.ErrNone) || own.Unignore() != nil || slices.ContainsFunc(append([]string{"main", "Run", "run"}, entries...), repeats) ||
 		p.lone && (f.Go.Package == "" || p.clashes(f))
 }
 

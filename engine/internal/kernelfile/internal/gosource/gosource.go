@@ -169,6 +169,7 @@ type Function struct {
 	Parameters      []Parameter
 	// TypeParameters are names, and Results are types.
 	TypeParameters, Results []string
+	body                    string
 }
 
 // Parameter has its type as it is written.
@@ -187,6 +188,9 @@ func (f *File) Functions() (functions []Function) {
 		}
 		for _, p := range f.fields(d.Type.Results) {
 			function.Results = append(function.Results, p.Type)
+		}
+		if d.Body != nil {
+			function.body = f.textOf(d.Body)
 		}
 		functions = append(functions, function)
 	}

@@ -2,8 +2,10 @@ package gosource
 
 import (
 	"go/types"
+	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/tensor"
 )
@@ -49,4 +51,36 @@ func Parameters(a directive.Arguments) string {
 		list = append(list, p.Name)
 	}
 	return strings.Join(list, ", ")
+}
+
+// InC describes the function as C would declare it. It reports false unless it takes only numbers, and slices of or pointers to them.
+func (f Function) InC() (csource.Function, bool) {
+	inC := func(name string) string {
+		switch {
+		case name == "float32" || slices.Contains(f.TypeParameters, name):
+			return "float"
+		case name == "float64":
+			return "double"
+		case name == "byte":
+			return "uint8_t"
+		case name == "int" || name == "uint":
+			return name + "64_t"
+		case IsNumber(name):
+			return name + "_t"
+		}
+		return ""
+	}
+	described := csource.Function{Name: f.Name, Signature: f.Signature, Defined: true, Body: csource.Tokens(f.body)}
+	for _, p := range f.Parameters {
+		element := strings.TrimPrefix(strings.TrimPrefix(p.Type, "[]"), "*")
+		if inC(element) == "" {
+			return csource.Function{}, false
+		}
+		described.Parameters = append(described.Parameters, csource.Parameter{Name: p.Name, Type: inC(element), Depth: min(len(p.Type)-len(element), 1)})
+	}
+	if len(f.Results) == 1 {
+		described.Result = inC(f.Results[0])
+		described.Returns = described.Result != ""
+	}
+	return described, f.Name != ""
 }
