@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Try a built tensortop on a real NVIDIA card, within eight minutes.
+"""Try a built tensortop on a real NVIDIA card or on a Mac, within eight minutes.
 
     python3 gpu/realcard.py ./tensortop --out results
 
@@ -26,6 +26,7 @@ import time
 from pathlib import Path
 
 import realcard_explain
+import realcard_mac
 import realcard_python
 import realcard_torch
 from realcard_trial import Result, Trial, case_name
@@ -199,7 +200,7 @@ def dashboard(trial: Trial, name: str, args: list[str], keys: bytes, words: byte
     resize(159)
     environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LC_ALL": "C.UTF-8"}
     process = subprocess.Popen([trial.binary, *args], stdin=terminal, stdout=terminal, stderr=terminal, env=environment, start_new_session=True)
-    seen = read_until(b"cuda:0", 30)
+    seen = read_until(args[0].replace("=", ",").split(",")[-1].encode(), 30)  # the last back end's name
     os.write(screen, keys)
     if words not in seen:
         read_until(words, 30)
@@ -275,6 +276,9 @@ def main() -> None:
     (args.out / "summary.md").write_text("")
     trial = Trial(str(args.binary.resolve()), args.out, args.small)
 
+    if realcard_mac.is_wanted(trial):
+        realcard_mac.run(trial, check_types, dashboard)
+        sys.exit(trial.failed)
     backends = find_backends(trial)
     for name in backends:
         check_types(trial, name)

@@ -8,20 +8,26 @@ import (
 	"testing"
 
 	"github.com/tensortop/tensortop/internal/cudatest"
+	"github.com/tensortop/tensortop/internal/metaltest"
 	"github.com/tensortop/tensortop/internal/testenv"
 )
+
+func builtBinary(t *testing.T) string {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("builds the binary")
+	}
+	binary := filepath.Join(t.TempDir(), "tensortop")
+	if output, err := exec.Command(testenv.Program(t, "go"), "build", "-o", binary, "..").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return binary
+}
 
 // The script for a real card drives the real binary, so on the fake driver it
 // also tries every command from end to end.
 func TestTheBinaryOnCUDA(t *testing.T) {
-	if testing.Short() {
-		t.Skip("builds the binary")
-	}
-	fake, dir := cudatest.Fake(t), t.TempDir()
-	binary := filepath.Join(dir, "tensortop")
-	if output, err := exec.Command(testenv.Program(t, "go"), "build", "-o", binary, "..").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	binary, fake, dir := builtBinary(t), cudatest.Fake(t), t.TempDir()
 	expect := func(variable string, code int, words string, args ...string) {
 		t.Helper()
 		command := exec.Command(args[0], args[1:]...)
@@ -68,5 +74,17 @@ sys.exit(trial.failed)`
 			t.Fatal(err)
 		}
 		expect("PATH="+tools+":"+os.Getenv("PATH"), c.code, c.words, testenv.Program(t, "python3"), "-B", "-c", sanitize, binary, tools)
+	}
+}
+
+// The script's Mac form tries the commands from end to end.
+func TestTheBinaryOnMetal(t *testing.T) {
+	t.Parallel()
+	fake, binary, dir := metaltest.Fake(t), builtBinary(t), t.TempDir()
+	command := exec.Command(testenv.Program(t, "python3"), "-B", "realcard.py", binary, "--small", "--out", dir)
+	command.Env = append(os.Environ(), "LD_LIBRARY_PATH="+fake, "FAKE_METAL_MEMORY=16000000", "OCL_ICD_VENDORS="+t.TempDir(),
+		"XDG_CONFIG_HOME="+dir, "XDG_DATA_HOME="+dir)
+	if output, err := command.CombinedOutput(); err != nil || !strings.Contains(string(output), "compare-overrunning: ok") {
+		t.Errorf("%v\n%s", err, output)
 	}
 }

@@ -8,6 +8,7 @@
 //
 //	FAKE_METAL_MACOS    the system's major version (15)
 //	FAKE_METAL_DEVICES  apple, headless (no default device), none, radeon, or radeon+intel (apple)
+//	FAKE_METAL_MEMORY   the bytes that the GPU may take, a quarter of them in one buffer (4 GiB)
 //	FAKE_METAL_ERROR    the MTLCommandBufferError with which every command buffer fails
 //	FAKE_METAL_BROKEN   barriers, clock or compiler: what does not work
 package metaltest

@@ -11,7 +11,7 @@
 
 namespace {
 
-const Word workingSet = 4ul << 30, largestBuffer = 1ul << 30;
+const Word workingSet = std::stoul(setting("MEMORY", "4294967296")), largestBuffer = workingSet / 4;
 Word allocated;
 bool askedForDefault;
 
