@@ -30,7 +30,7 @@ func raceFlags(cmd *cobra.Command, extra ...string) *raceOptions {
 	o.config = samplingFlags(cmd, append(extra, "backend", "warmup", "min-time", "max-time", "calls", "timeout", "cold", "threads", "seed")...)
 	cmd.Flag("min-time").Usage = "race at least this long, so that rare slow calls show"
 	cmd.Flag("max-time").Usage = "end a race that is still unsure"
-	cmd.Flag("backend").Usage = "the `device` for a .cl, .cu or .py file, such as opencl:1"
+	cmd.Flag("backend").Usage = "the `device` for a .cl, .cu, .metal or .py file, such as opencl:1"
 	return o
 }
 

@@ -53,7 +53,7 @@ Exits 3 if a kernel is wrong, does not build, crashes or hangs.`,
 func explain(ctx context.Context, files []string, options tuning.Options) (explanations []*tuning.Explanation, err error) {
 	for _, name := range files {
 		if !engine.IsKernelFile(name) {
-			return nil, fmt.Errorf("%s is no kernel file; explain takes one in C, C++, CUDA, OpenCL or Python, such as tensortop new writes", name)
+			return nil, fmt.Errorf("%s is no kernel file; explain takes one in C, C++, CUDA, Metal, OpenCL, Python or Go, such as tensortop new writes", name)
 		}
 	}
 	if len(files) == 1 {

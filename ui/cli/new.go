@@ -17,7 +17,8 @@ func (a *app) newCommand() *cobra.Command {
 		Short: "Write a working starter kernel",
 		Long: `Write a working starter kernel for an op, or for an op of your own with
 "custom". A shape and a type may follow the op. The extension picks the
-language: .c, .cpp, .cl, .cu, .py or .go. An existing file is never overwritten.`,
+language: .c, .cpp, .cl, .cu, .metal, .py or .go. An existing file is never
+overwritten.`,
 		Example: `  tensortop new matmul mm.c
   tensortop new gelu:1e6 gelu.cl
   tensortop new matmul:f16 mm.cu

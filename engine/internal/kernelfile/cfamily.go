@@ -35,6 +35,8 @@ type cFamily struct {
 
 	// hostLanguage is the language of the file's plain functions, such as a reference.
 	hostLanguage Language
+	// hostMacros let such a function use the language's own words.
+	hostMacros string
 	// deviceOnly erases what the device's compiler cannot build.
 	deviceOnly func(units []*csource.Unit, called []string, reference string) [][]csource.Edit
 	// needsBlock says that the API cannot choose a block size by itself.
@@ -68,7 +70,7 @@ var (
 			Dialect: ctype.OpenCL, KernelMark: "__kernel ", Helper: "static ", Global: "__global ",
 			ThreadIndex: [2]string{"get_global_id(0)", "get_global_id(1)"},
 		},
-		hostLanguage: C, deviceOnly: split.ForOpenCL,
+		hostLanguage: C, deviceOnly: split.WithoutReference,
 	}
 	cudaDriver = cFamily{
 		compiler: toolchain.CUDA, sourceLanguages: []Language{C, CPP, CUDA},
@@ -110,6 +112,8 @@ func languageOfFile(f *sources.File) Language {
 		return CUDA
 	case f.Mentions("get_global_id", "get_local_id", "__kernel"):
 		return OpenCL
+	case f.Mentions("thread_position_in_grid", "threadgroup_position_in_grid"):
+		return Metal
 	case f.Mentions("template", "namespace", "constexpr", "static_cast", "reinterpret_cast", "nullptr", "std"):
 		return CPP
 	case f.Mentions("__cplusplus"):

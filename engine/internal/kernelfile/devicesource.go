@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/cdirective"
@@ -19,7 +20,7 @@ import (
 // maxDeviceSource bounds a file with its headers written into it.
 const maxDeviceSource = 8 << 20
 
-// DeviceSource is a .cl or .cu file made into one text, with its headers in it and its host code out.
+// DeviceSource is a .cl, .cu or .metal file made into one text, with its headers in it and its host code out.
 type DeviceSource struct {
 	gpu.Source
 	// Mismatches holds, for each entry, what to say if its arguments do not fit.
@@ -32,8 +33,14 @@ func (v *variant) deviceSource() (*DeviceSource, error) {
 	s := &DeviceSource{Source: gpu.Source{Name: v.units[0].Name}}
 	for _, call := range v.spec.Calls {
 		parts, _ := cdirective.SplitCall(call.Text)
-		if _, found := v.function(parts.Name); !found && !v.mentions(parts.Name, "##") {
+		// In quotes, it may be the host_name of an instance of a Metal template.
+		if _, found := v.function(parts.Name); !found && !v.mentions(parts.Name, strconv.Quote(parts.Name), "##") {
 			return nil, &Error{Kind: Signature, Message: v.mismatchMessage(call)}
+		}
+		if v.Language == Metal {
+			if err := v.checkMetalArguments(call); err != nil {
+				return nil, err
+			}
 		}
 		if entry := v.values.substitute(parts.Callee, nil); !slices.Contains(s.Entries, entry) {
 			s.Entries, s.Mismatches = append(s.Entries, entry), append(s.Mismatches, v.mismatchMessage(call))

@@ -29,7 +29,7 @@ func TestExamples(t *testing.T) {
 	t.Parallel()
 	paths, _ := filepath.Glob(examples + "/*.*")
 	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return !kernelfile.Recognises(path) || strings.HasSuffix(path, "_plain.c") || strings.Contains(filepath.Ext(path), "cu") || filepath.Ext(path) == ".py"
+		return !kernelfile.Recognises(path) || strings.HasSuffix(path, "_plain.c") || strings.Contains(filepath.Ext(path), "cu") || filepath.Ext(path) == ".metal" || filepath.Ext(path) == ".py"
 	})
 	if len(paths) < 8 {
 		t.Fatalf("found only %v", paths)

@@ -18,7 +18,7 @@ import (
 const mostListings = 64
 
 // deviceMacros make a host's preprocessor take the branches that a device's compiler will.
-var deviceMacros = map[Language]string{CUDA: "-D__CUDACC__", OpenCL: "-D__OPENCL_VERSION__=120"}
+var deviceMacros = map[Language]string{CUDA: "-D__CUDACC__", OpenCL: "-D__OPENCL_VERSION__=120", Metal: "-D__METAL_VERSION__=300"}
 
 // followIncludes reads every header of the units, and of a reference's file, which may be nil.
 // The compiler is asked only about a unit in which a macro names a header.

@@ -21,6 +21,7 @@ const (
 	CPP    Language = "c++"
 	OpenCL Language = "opencl"
 	CUDA   Language = "cuda"
+	Metal  Language = "metal"
 	Python Language = "python"
 	Rust   Language = "rust"
 	Zig    Language = "zig"
@@ -53,6 +54,7 @@ var languages = []languageRow{
 	{CPP, []string{".cpp", ".cc", ".cxx", ".c++", ".hpp", ".hh", ".hxx"}, "", &cppDriver},
 	{OpenCL, []string{".cl"}, gpuapi.OpenCL, &openCLDriver},
 	{CUDA, []string{".cu", ".cuh"}, gpuapi.CUDA, &cudaDriver},
+	{Metal, []string{".metal"}, gpuapi.Metal, &metalDriver},
 	{Python, []string{".py"}, "", pythonDriver{}},
 	{Rust, []string{".rs"}, "", &rustDriver},
 	{Zig, []string{".zig"}, "", &zigDriver},

@@ -28,7 +28,7 @@ func (f *File) referenceIn(plain *sources.File) *File {
 	r.spec, r.reference = &spec, nil
 	spec.Calls = []directive.Call{{Line: spec.ReferenceCall}}
 	spec.Flags = slices.DeleteFunc(slices.Clone(spec.Flags), func(flag string) bool {
-		forAnyCompiler := strings.HasPrefix(flag, "-D") || strings.HasPrefix(flag, "-I") || strings.HasPrefix(flag, "-std=")
+		forAnyCompiler := strings.HasPrefix(flag, "-D") || strings.HasPrefix(flag, "-I") || strings.HasPrefix(flag, "-std=") && !strings.HasPrefix(flag, "-std=metal")
 		return slices.Contains(looseFlags, flag) || f.Language.API() != "" && !forAnyCompiler
 	})
 	if plain == nil {
@@ -61,7 +61,7 @@ func soleFunction(unit *csource.Unit, arguments int) string {
 	return "run"
 }
 
-// hostPrelude lets the plain functions of a .cl or .cu file pass a host compiler.
+// hostPrelude lets the plain functions of a GPU's file pass a host compiler.
 const hostPrelude = `#include <float.h>
 #include <math.h>
 #include <stddef.h>
@@ -86,7 +86,7 @@ func (f *File) buildReference(ctx context.Context, a *Artifact, path string) err
 		if !onlyWords(f.spec) {
 			v.macros = hostTypes + v.macros
 		}
-		host.units, v.File, v.macros = f.units[:1], &host, hostPrelude+v.macros
+		host.units, v.File, v.macros = f.units[:1], &host, hostPrelude+v.macros+f.Language.c().hostMacros
 		v.erase(split.ForHost(v.scanned(), v.calledNames()))
 	}
 	if _, err := v.checkPointers(); err != nil {

@@ -69,17 +69,25 @@ func (k *kernel) resourceFacts() (f facts) {
 	if k.arrayBytes() > 0 {
 		f.add("local arrays", "%s a thread", k.arraySize())
 	}
-	if k.language == kernelfile.OpenCL {
+	switch {
+	case k.language == kernelfile.OpenCL:
 		f.add("memory", "%s local to a work-group, %s private to a work-item", size(k.SharedBytes), size(k.PrivateBytes))
 		f.add("work-group size", "at most %d, best a multiple of %d", k.MostThreads, k.ThreadMultiple)
-	} else if k.Registers > 0 {
+	case k.language == kernelfile.Metal:
+		f.add("threadgroup memory", "%s", size(k.SharedBytes))
+		f.add("threadgroup size", "at most %d, best a multiple of %d", k.MostThreads, k.ThreadMultiple)
+	case k.Registers > 0:
 		f.add("shared memory", "%s a block", size(k.SharedBytes))
 	}
 	if o := k.occupancy(); o.blocks > 0 {
 		f.add("occupancy", "%s: %s a multiprocessor, limited by %s", units.Percent(o.share), units.Plural(o.blocks, "block"), o.limit)
 	}
 	grid := fmt.Sprintf("%s of %s", units.Plural(k.Blocks, k.blockNoun()), units.Plural(k.Threads, "thread"))
-	switch on := units.Plural(k.units, k.unitNoun()); {
+	on := "the GPU"
+	if k.units > 0 {
+		on = units.Plural(k.units, k.unitNoun())
+	}
+	switch {
 	case k.waves() > 0:
 		f.add("grid", "%s: %s waves on %s", grid, units.Fixed(k.waves(), 2), on)
 	case k.Threads > 0:

@@ -18,15 +18,21 @@ const (
 )
 
 func (a *analysis) unitNoun() string {
-	if a.language == kernelfile.OpenCL {
+	switch a.language {
+	case kernelfile.OpenCL:
 		return "compute unit"
+	case kernelfile.Metal:
+		return "GPU core"
 	}
 	return "multiprocessor"
 }
 
 func (a *analysis) blockNoun() string {
-	if a.language == kernelfile.OpenCL {
+	switch a.language {
+	case kernelfile.OpenCL:
 		return "work-group"
+	case kernelfile.Metal:
+		return "threadgroup"
 	}
 	return "block"
 }

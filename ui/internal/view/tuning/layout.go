@@ -152,6 +152,6 @@ func drawWelcome(c widget.Canvas, watching bool) {
 		st.Muted.Render("$ ")+st.Accent.Render("tensortop watch mm.c"),
 		"",
 		st.Text.Render("Then edit it in another window."),
-		st.Muted.Render("C, C++, OpenCL and CUDA all work."))
+		st.Muted.Render("Or CUDA, Metal, OpenCL, Python, Go."))
 	c.PrintLines(strings.Split(lipgloss.Place(c.W, c.H, lipgloss.Center, lipgloss.Center, welcome), "\n"))
 }

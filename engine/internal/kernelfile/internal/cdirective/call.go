@@ -54,10 +54,10 @@ func Parameters(a directive.Arguments, space string, dialect ctype.Dialect) stri
 		list = append(list, space+declaration)
 	}
 	for _, size := range a.Sizes {
-		list = append(list, "int "+size)
+		list = append(list, dialect.Number("int", size))
 	}
 	if a.Seeded {
-		list = append(list, "unsigned "+directive.Seed)
+		list = append(list, dialect.Number("unsigned", directive.Seed))
 	}
 	return strings.Join(list, ", ")
 }

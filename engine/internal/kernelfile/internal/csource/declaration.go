@@ -45,11 +45,16 @@ type Parameter struct {
 	// Depth counts its stars and pairs of square brackets.
 	Depth        int
 	Const, Local bool
+	// Device is set for Metal's address space of that name.
+	Device bool
 	// Rows is set for an array of arrays, such as float a[m][k].
 	Rows bool
 	// Optional is set when it has a default value, whose text is Default.
 	Optional bool
 	Default  string
+	// slot is 1 more than a Metal buffer's index, and builtIn is set for an id, such as a thread's position.
+	slot    int
+	builtIn bool
 }
 
 // attributes are followed by parentheses that are no parameter list.
@@ -171,9 +176,13 @@ func newFunction(head []lex.Token, open int, template []Parameter, body []lex.To
 	if len(before) > 0 {
 		result = before[len(before)-1].Text
 	}
+	parameters := parseParameters(head[open+1 : end])
+	if kernel {
+		parameters = asLaunched(parameters)
+	}
 	return &Function{
 		Name: head[open-1].Text, Line: head[open-1].Line,
-		Parameters: parseParameters(head[open+1 : end]), Template: template,
+		Parameters: parameters, Template: template,
 		Signature: lex.Join(head[:min(end+1, len(head))]), Result: result,
 		Kernel: kernel, Device: kernel || lex.Has(before, "__device__"),
 		Defined: defined, Returns: !lex.Has(before, "void"), Inline: lex.Has(before, "inline"), Body: body,
@@ -203,6 +212,12 @@ func parseParameter(tokens []lex.Token) Parameter {
 			p.Optional, p.Default = true, lex.Join(tokens[i+1:])
 		case t.Text == "*":
 			p.Depth++
+		case startsWithAttribute(tokens[i:]):
+			end := lex.Closing(tokens, i)
+			p.readAttribute(tokens[i+2 : max(end-1, i+2)])
+			i = end
+		case startsWithMetalSpace(tokens[i:]):
+			p.Device, p.Local = t.Text == "device", t.Text == "threadgroup"
 		case t.Text == "[":
 			p.Rows, p.Depth, i = p.Depth > 0, p.Depth+1, lex.Closing(tokens, i)
 		case t.Text == "<":

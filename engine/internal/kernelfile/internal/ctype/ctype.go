@@ -1,4 +1,4 @@
-// Package ctype knows how C, C++, OpenCL and CUDA spell the types of buffers.
+// Package ctype knows how C, C++, OpenCL, CUDA and Metal spell the types of buffers.
 //
 // Start with [Resolve], which reads a parameter's type, and ask whether it [Type.Fits] a buffer.
 package ctype
@@ -28,7 +28,7 @@ var spellings = map[Type]string{
 	{DType: tensor.F32}:                "float, float32_t, _Float32",
 	{DType: tensor.F64}:                "double, float64_t, _Float64",
 	{DType: tensor.F16}:                "half, _Float16, __fp16, __half, __half_raw, __nv_half, nv_half, float16_t, half_t, Half, f16, fp16",
-	{DType: tensor.BF16}:               "__bf16, __nv_bfloat16, __nv_bfloat16_raw, nv_bfloat16, bfloat16_t, bfloat16, BFloat16, bf16",
+	{DType: tensor.BF16}:               "__bf16, __nv_bfloat16, __nv_bfloat16_raw, nv_bfloat16, bfloat16_t, bfloat16, bfloat, BFloat16, bf16",
 	{DType: tensor.E4M3}:               "__nv_fp8_e4m3, float_e4m3_t",
 	{DType: tensor.E5M2}:               "__nv_fp8_e5m2, float_e5m2_t",
 	{DType: tensor.I8, Integer: true}:  "char, int8_t",
@@ -59,7 +59,7 @@ var vectorForms = []struct {
 	{regexp.MustCompile(`^__m(?:128|256|512)bh$`), "__bf16"},
 	{regexp.MustCompile(`^(\w+)x\d+_t$`), "${1}_t"},
 	{regexp.MustCompile(`^__nv_fp8x[24]_(\w+)$`), "__nv_fp8_$1"},
-	{regexp.MustCompile(`^(\w+?)(?:2|3|4|8|16)$`), "$1"},
+	{regexp.MustCompile(`^(?:packed_)?(\w+?)(?:2|3|4|8|16)$`), "$1"},
 }
 
 // synonyms shorten the several ways to write one integer type.
@@ -123,20 +123,29 @@ const (
 	C Dialect = iota
 	OpenCL
 	CUDA
+	Metal
 )
 
 // names holds the name that works best in each dialect, with raw bits where there is none.
-var names = map[tensor.DType][3]string{
-	tensor.F32:  {"float", "float", "float"},
-	tensor.F64:  {"double", "double", "double"},
-	tensor.F16:  {"_Float16", "half", "half"},
-	tensor.BF16: {"uint16_t", "ushort", "__nv_bfloat16"},
-	tensor.E4M3: {"uint8_t", "uchar", "__nv_fp8_e4m3"},
-	tensor.E5M2: {"uint8_t", "uchar", "__nv_fp8_e5m2"},
-	tensor.I64:  {"int64_t", "long", "int64_t"},
-	tensor.I32:  {"int", "int", "int"},
-	tensor.I8:   {"int8_t", "char", "int8_t"},
-	tensor.U8:   {"uint8_t", "uchar", "uint8_t"},
+var names = map[tensor.DType][4]string{
+	tensor.F32:  {"float", "float", "float", "float"},
+	tensor.F64:  {"double", "double", "double", "double"},
+	tensor.F16:  {"_Float16", "half", "half", "half"},
+	tensor.BF16: {"uint16_t", "ushort", "__nv_bfloat16", "ushort"},
+	tensor.E4M3: {"uint8_t", "uchar", "__nv_fp8_e4m3", "uchar"},
+	tensor.E5M2: {"uint8_t", "uchar", "__nv_fp8_e5m2", "uchar"},
+	tensor.I64:  {"int64_t", "long", "int64_t", "long"},
+	tensor.I32:  {"int", "int", "int", "int"},
+	tensor.I8:   {"int8_t", "char", "int8_t", "char"},
+	tensor.U8:   {"uint8_t", "uchar", "uint8_t", "uchar"},
+}
+
+// Number declares a kernel's parameter that is no buffer.
+func (d Dialect) Number(typeName, name string) string {
+	if d == Metal {
+		return "constant " + typeName + " &" + name
+	}
+	return typeName + " " + name
 }
 
 // Name is how a kernel in the dialect would write the type.

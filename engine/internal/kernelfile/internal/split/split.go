@@ -1,7 +1,7 @@
-// Package split separates the host code of a .cu or .cl file from its device code, so
+// Package split separates the host code of a .cu, .cl or .metal file from its device code, so
 // that each can go to a compiler that knows only one. Code is erased, and no line moves.
 //
-// Each of [ForCUDA], [ForOpenCL] and [ForHost] returns the edits for each unit that it is given.
+// Each of [ForCUDA], [WithoutReference] and [ForHost] returns the edits for each unit that it is given.
 package split
 
 import (
@@ -77,8 +77,8 @@ func ForCUDA(units []*csource.Unit, called []string, _ string) [][]csource.Edit 
 	})
 }
 
-// ForOpenCL removes a main, the reference function, and what only they use.
-func ForOpenCL(units []*csource.Unit, called []string, reference string) [][]csource.Edit {
+// WithoutReference removes a main, the reference function, and what only they use. It serves OpenCL and Metal, which mark no device code.
+func WithoutReference(units []*csource.Unit, called []string, reference string) [][]csource.Edit {
 	every := func(csource.Declaration) bool { return true }
 	host, device := csource.Reachable(units, []string{reference, "main"}, every), csource.Reachable(units, called, every)
 	return erase(units, func(d csource.Declaration) bool {
@@ -86,7 +86,7 @@ func ForOpenCL(units []*csource.Unit, called []string, reference string) [][]cso
 	})
 }
 
-// ForHost keeps only what the called names use, and no CUDA header.
+// ForHost keeps only what the called names use, and no header of CUDA's or Metal's.
 func ForHost(units []*csource.Unit, called []string) [][]csource.Edit {
 	usable := func(d csource.Declaration) bool {
 		return lex.Has(d.Head, "__host__") || !lex.Has(d.Head, deviceWords...) && (d.Function == nil || !d.Function.Kernel)
@@ -105,9 +105,9 @@ func ForHost(units []*csource.Unit, called []string) [][]csource.Edit {
 	return edits
 }
 
-// deviceHeaders start the names of the headers that NVRTC can compile, and runtimeHeaders of the toolkit's others.
+// deviceHeaders start the names of the headers that NVRTC or Metal can compile, and runtimeHeaders of the CUDA toolkit's others.
 var (
-	deviceHeaders  = []string{"cuda_fp", "cuda_bf16", "cuda_pipeline", "cuda_awbarrier", "cuda/", "mma.h", "cooperative_groups", "cub/", "curand_kernel"}
+	deviceHeaders  = []string{"cuda_fp", "cuda_bf16", "cuda_pipeline", "cuda_awbarrier", "cuda/", "mma.h", "cooperative_groups", "cub/", "curand_kernel", "metal_", "simd/"}
 	runtimeHeaders = []string{"cuda.h", "cudaTypedefs.h", "cuda_runtime", "cusparse", "cusolver", "cufft", "nccl", "nvml", "mpi.h", "cuda_profiler", "cublas", "cudnn", "curand.h", "device_", "vector_types", "math_constants", "helper_", "nvToolsExt", "nvtx3/", "thrust/", "torch/", "ATen/", "c10/"}
 	systemHeaders  = strings.Fields(`assert ctype dirent dlfcn errno fcntl fenv float getopt immintrin inttypes libgen limits locale malloc math memory omp pthread
 		sched setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings time unistd wchar windows`)
@@ -121,7 +121,7 @@ func startsWithAny(s string, prefixes []string) bool {
 // runtime. A device's compiler has neither, and builds in the little that device code takes from them.
 func HostOnly(include csource.Include) bool {
 	name := include.Path
-	standardCPP := path.Ext(name) == "" && !strings.Contains(name, "/")
+	standardCPP := path.Ext(name) == "" && !strings.Contains(name, "/") && !strings.HasPrefix(name, "metal_")
 	return standardCPP || slices.Contains(systemHeaders, strings.TrimSuffix(name, ".h")) ||
 		startsWithAny(name, runtimeHeaders) || startsWithAny(name, []string{"sys/", "bits/"})
 }

@@ -5,6 +5,7 @@ package starter
 import (
 	"cmp"
 	_ "embed"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,8 @@ type Words struct {
 	KernelMark, Helper, Global string
 	// ThreadIndex is a thread's index along x and along y. It is empty on the CPU.
 	ThreadIndex [2]string
+	// ThreadParameter declares what ThreadIndex reads, where a kernel must take that as a parameter.
+	ThreadParameter string
 	// Math is the line that declares expf and its like, where one is needed.
 	Math    string
 	Dialect ctype.Dialect
@@ -41,12 +44,15 @@ type Words struct {
 
 // Write returns the text of a kernel file.
 func Write(r Request) (string, error) {
+	if r.Dialect == ctype.Metal && r.DType == tensor.F64 {
+		return "", errors.New("there is no f64 in Metal; choose f32, f16 or bf16")
+	}
 	written, err := execute(templates, r.Op, r)
 	if err != nil {
 		return "", err
 	}
 	directives, code, _ := strings.Cut(written, "\n\n")
-	return directives + "\n\n" + r.preamble() + r.retype(code) + "\n", nil
+	return directives + "\n\n" + r.metalPreamble() + r.preamble() + r.retype(code) + "\n", nil
 }
 
 // execute fills in the template that is named for an op, or else for its family.
@@ -97,7 +103,18 @@ func (r Request) Thread(axis int) string { return r.ThreadIndex[axis] }
 
 // Signature declares run.
 func (r Request) Signature() string {
-	return r.Kernel() + " run(" + cdirective.Parameters(r.arguments(), r.Global, r.Dialect) + ")"
+	return r.Kernel() + " run(" + cdirective.Parameters(r.arguments(), r.Global, r.Dialect) + r.Ids() + ")"
+}
+
+// Int declares a kernel's parameter.
+func (r Request) Int(name string) string { return r.Dialect.Number("int", name) }
+
+// Ids ends the parameters of a kernel that reads its thread's index.
+func (r Request) Ids() string {
+	if r.ThreadParameter == "" {
+		return ""
+	}
+	return ",\n                " + r.ThreadParameter
 }
 
 func (r Request) arguments() directive.Arguments {

@@ -17,6 +17,7 @@ var accesses = map[tensor.DType]map[ctype.Dialect]access{
 	tensor.F16: {
 		ctype.C:      {"(float)$1[$2]", "$1[$2] = (_Float16)($3);", ""},
 		ctype.OpenCL: {"vload_half($2, $1)", "vstore_half($3, $2, $1);", ""},
+		ctype.Metal:  {"(float)$1[$2]", "$1[$2] = (half)($3);", ""},
 		ctype.CUDA:   {"__half2float($1[$2])", "$1[$2] = __float2half($3);", "#include <cuda_fp16.h>\n\n"},
 	},
 	tensor.BF16: {
@@ -49,12 +50,22 @@ static ushort narrow(float v) {
 }
 
 `},
+		ctype.Metal: {"widen($1[$2])", "$1[$2] = narrow($3);", `// A bfloat16 is the high half of a float. From macOS 14, the type bfloat does this for you.
+static float widen(ushort bits) { return as_type<float>((uint)bits << 16); }
+
+// Rounds to the nearest, with ties to even.
+static ushort narrow(float v) {
+    uint word = as_type<uint>(v);
+    return v != v ? 0x7fc0 : (word + 0x7fff + (word >> 16 & 1)) >> 16;
+}
+
+`},
 		ctype.CUDA: {"__bfloat162float($1[$2])", "$1[$2] = __float2bfloat16($3);", "#include <cuda_bf16.h>\n\n"},
 	},
 }
 
 var (
-	// floatFunction matches C's names for what OpenCL overloads.
+	// floatFunction matches C's names for what OpenCL and Metal overload.
 	floatFunction = regexp.MustCompile(`\b(exp|log|sqrt|tanh|erf|cos|fmax)f\(`)
 	floatLiteral  = regexp.MustCompile(`(\d)f\b`)
 	floatWord     = regexp.MustCompile(`\bfloat\b`)
@@ -62,7 +73,7 @@ var (
 
 // retype turns a body that is written for float into one for the request's type.
 func (r Request) retype(code string) string {
-	if r.Dialect == ctype.OpenCL || r.DType == tensor.F64 {
+	if r.Dialect == ctype.OpenCL || r.Dialect == ctype.Metal || r.DType == tensor.F64 {
 		code = floatFunction.ReplaceAllString(code, "$1(")
 	}
 	if r.DType == tensor.F64 {
@@ -95,6 +106,28 @@ func (r Request) retype(code string) string {
 		}
 	}
 	return strings.Join(lines, "\n")
+}
+
+// metalErf is formula 7.1.26 of Abramowitz and Stegun's Handbook of Mathematical Functions.
+const metalErf = `// Metal has no erf. This one is within 5e-7.
+static float erf(float x) {
+    float t = 1 / (1 + 0.3275911f * fabs(x));
+    float tail = t * (0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
+    return copysign(1 - tail * exp(-x * x), x);
+}
+
+`
+
+// metalPreamble is what a Metal kernel needs in any type.
+func (r Request) metalPreamble() string {
+	if r.Dialect != ctype.Metal {
+		return ""
+	}
+	head := "#include <metal_stdlib>\nusing namespace metal;\n\n"
+	if r.Op != nil && r.Op.Name == "gelu" {
+		return head + metalErf
+	}
+	return head
 }
 
 // preamble is what the type needs ahead of the kernel.

@@ -38,7 +38,7 @@ func ForCompiling(flags []string, d Dialect) []string {
 		switch flag := flags[i]; {
 		case flag == "-framework" || flag == "-Xlinker":
 			i++
-		case flag == "-lineinfo":
+		case flag == "-lineinfo", strings.HasPrefix(flag, "-std=metal"):
 			kept = append(kept, flag)
 		case IsBinary(flag), hasPrefix(flags[i:i+1], "-l", "-L", "-Wl,"):
 		case strings.HasPrefix(flag, "-std=") && strings.Contains(flag, "++") == (d == C):
