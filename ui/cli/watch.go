@@ -31,6 +31,9 @@ or against a pinned one. The file is never written.
 Each version is stored, and the next watch carries on from there. "history FILE"
 lists them, and FILE@3 or FILE@best names one wherever a kernel file is taken.
 
+A file's kernel sections run side by side, each with its own versions.
+FILE#NAME is one section alone, or one function.
+
 When stdout is no terminal, or with --format, it starts afresh, and prints a
 line for each verdict against the previous good version.`,
 		Example: `  tensortop new matmul mm.c && tensortop watch mm.c

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -75,14 +76,10 @@ func (t *trier) search(ctx context.Context) (best kernelfile.Guess, verdict stri
 		if i > 0 && g.Op == t.suggestion.Guesses[i-1].Op && time.Since(start) > patience {
 			continue
 		}
-		o := t.try(ctx, g)
-		if o.status == failed && strings.Contains(o.detail, "starts at zero: add `clear`") {
-			g.Lines = slices.Insert(slices.Clone(g.Lines), max(len(g.Lines)-1, 1), "clear")
-			o = t.try(ctx, g)
-		}
-		switch {
+		o := t.tryWithAdvice(ctx, g)
+		switch g = o.Guess; {
 		case o.status == passed:
-			return g, "Tried: it passed the check at " + o.detail + "."
+			return g, passedWords(o)
 		case o.status == untried:
 			return g, "This could not be tried: " + o.detail
 		case o.status == unchecked && closest(failures) < 0:
@@ -98,11 +95,43 @@ func (t *trier) search(ctx context.Context) (best kernelfile.Guess, verdict stri
 	return first.Guess, "Tried: it does not pass, so check the call, the sizes and any launch against the code.\n    " + strings.ReplaceAll(first.detail, "\n", "\n    ")
 }
 
+// advisedLine finds a line that an error asks for, and that loosens no check.
+var advisedLine = regexp.MustCompile("starts at zero: add `(clear)`|Add the line\n +\\S+ tensortop: (dtype .*)")
+
+// tryWithAdvice tries a guess, and again with each line that its failure asks for.
+func (t *trier) tryWithAdvice(ctx context.Context, g kernelfile.Guess) outcome {
+	for {
+		o := t.try(ctx, g)
+		match := advisedLine.FindStringSubmatch(o.detail)
+		if match == nil || slices.Contains(g.Lines, match[1]+match[2]) {
+			return o
+		}
+		at := 0
+		if strings.HasPrefix(g.Lines[0], "op ") {
+			at = 1
+		}
+		g.Lines = slices.Insert(slices.Clone(g.Lines), at, match[1]+match[2])
+	}
+}
+
 // closest finds a guess that was wrong only by its accuracy, which the user may have meant, or returns -1.
 func closest(failures []outcome) int {
 	return slices.IndexFunc(failures, func(o outcome) bool {
 		return strings.Contains(o.detail, "add `tolerance") || strings.Contains(o.detail, "add `dtype tf32`")
 	})
+}
+
+func passedWords(o outcome) string {
+	words := "Tried: it passed the check at " + o.detail + "."
+	severalSizes := func(line string) bool { return strings.HasPrefix(line, "size ") && strings.Contains(line, ",") }
+	if !slices.ContainsFunc(o.Lines, severalSizes) {
+		return words
+	}
+	words += "\nEach buffer has every size here, which may make it too large; give each its own."
+	if slices.Contains(o.Lines, "clear") {
+		words += " It may then need no clear line."
+	}
+	return words
 }
 
 func uncheckedWords(failures []outcome) string {
@@ -144,7 +173,10 @@ func (t *trier) try(ctx context.Context, g kernelfile.Guess) outcome {
 	c := contender.Cases()[0]
 	for _, verb := range []protocol.Verb{protocol.Load, protocol.Check} {
 		request := protocol.Request{Verb: verb, Op: c.Op.Name, Shape: c.Shape, DType: c.DType(), Mix: protocol.MixOf(c), Seed: t.config.Seed}
-		if _, err := w.Call(ctx, request, client.Expectation{}); err != nil {
+		_, err := w.Call(ctx, request, client.Expectation{})
+		if err != nil && verb == protocol.Load && artifact.Language.InGuest() {
+			return result(untried, err) // an import failed, whatever the lines say
+		} else if err != nil {
 			return result(failed, err)
 		}
 	}

@@ -27,7 +27,12 @@ func TrialShape(op string) tensor.Shape {
 	if err != nil {
 		return nil
 	}
-	return trialShapes[len(known.Default)]
+	// A default may be short for more sizes, as 256 is for a matmul's three.
+	c, err := tensor.NewCase(known, nil)
+	if err != nil {
+		return nil
+	}
+	return trialShapes[len(c.Shape)]
 }
 
 var (
@@ -94,6 +99,20 @@ func builtinGuesses(spec *directive.Spec, f csource.Function, types typeReader) 
 	var guesses []Guess
 	for _, r := range all[:min(len(all), mostGuesses)] {
 		guesses = append(guesses, r.Guess)
+	}
+	unread := func(p csource.Parameter) bool { return p.Type != "void" && types.element(f, p).DType == "" }
+	if typed.DTypes == nil && slices.ContainsFunc(buffersOf(f), unread) {
+		return slices.Insert(guesses, 1, inOtherTypes(guesses[0])...)
+	}
+	return guesses
+}
+
+// inOtherTypes varies a guess for a function whose types cannot be read, as when #if sets them.
+func inOtherTypes(g Guess) (guesses []Guess) {
+	for _, dtype := range []tensor.DType{tensor.F16, tensor.BF16, tensor.F64} {
+		typed := g
+		typed.Lines = slices.Insert(slices.Clone(g.Lines), 1, "dtype "+string(dtype))
+		guesses = append(guesses, typed)
 	}
 	return guesses
 }

@@ -85,10 +85,14 @@ func candidates(functions []csource.Function, onDevice bool, fileOp string, opOf
 	}
 	// A function that another one calls is a part of that one, unless that only tests or launches it.
 	called, calledByOp := map[string]bool{}, map[string]bool{}
+	isHelper := func(f csource.Function) bool { return helperName.MatchString(f.Name) || choosesVersion(f) }
 	for _, f := range found {
+		if isHelper(f) || f.Kernel != onDevice {
+			continue
+		}
 		isOp := opOf(f) != nil
 		for _, token := range f.Body {
-			if token.Kind == lex.Name && token.Text != f.Name && !helperName.MatchString(f.Name) && f.Kernel == onDevice {
+			if token.Kind == lex.Name && token.Text != f.Name {
 				called[token.Text], calledByOp[token.Text] = true, calledByOp[token.Text] || isOp
 			}
 		}
@@ -99,7 +103,7 @@ func candidates(functions []csource.Function, onDevice bool, fileOp string, opOf
 		// The last of these weighs the most.
 		for i, yes := range []bool{
 			OpNamed(f.Name) != "", !plainName.MatchString(f.Name), !called[f.Name], takesNumbers(f), isProduct(op), op != "", op != "" && op == fileOp,
-			!calledByOp[f.Name], !helperName.MatchString(f.Name), onDevice && f.Kernel, f.Name == "run",
+			!calledByOp[f.Name], !isHelper(f), onDevice && f.Kernel, f.Name == "run",
 		} {
 			if yes {
 				score[f.Signature] |= 1 << i
@@ -108,6 +112,12 @@ func candidates(functions []csource.Function, onDevice bool, fileOp string, opOf
 	}
 	slices.SortStableFunc(found, func(a, b csource.Function) int { return cmp.Compare(score[b.Signature], score[a.Signature]) })
 	return found
+}
+
+// choosesVersion reports whether a function opens by switching on a parameter, as one does that picks among versions of a kernel.
+func choosesVersion(f csource.Function) bool {
+	return len(f.Body) > 4 && f.Body[1].Text == "switch" && f.Body[4].Text == ")" &&
+		slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Name == f.Body[3].Text })
 }
 
 func isProduct(op string) bool {

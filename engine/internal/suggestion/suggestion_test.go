@@ -1,0 +1,108 @@
+package suggestion_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	engine.ServeWorker()
+	os.Exit(m.Run())
+}
+
+const (
+	passed    = "Tried: it passed the check"
+	unchecked = "nothing checks its result"
+	failed    = "Tried: it does not pass"
+
+	helperAndMatmul = `void matmul(float *c, float *a, float *b, int m, int n, int k) {
+	for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) {
+		float sum = 0;
+		for (int p = 0; p < k; p++) sum += a[i * k + p] * b[p * n + j];
+		c[i * n + j] = sum;
+	}
+}
+void scale(const float *from, float *to, int count) { for (int i = 0; i < count; i++) to[i] = 2 * from[i]; }
+void matmul_by_version(int version, float *c, float *a, float *b, int m, int n, int k) { switch (version) { case 1: matmul(c, a, b, m, n, k); } }
+`
+	hardSigmoid = "(const float *x, float *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i] < -3 ? 0 : x[i] > 3 ? 1 : x[i] / 6 + 0.5f; }\n"
+	reluOfBits  = " { for (int i = 0; i < n; i++) ((short *)y)[i] = ((const short *)x)[i] < 0 ? 0 : ((const short *)x)[i]; }\n"
+)
+
+var offeredLine = regexp.MustCompile(`tensortop: (.*)`)
+
+func TestOfferedLinesHaveBeenTried(t *testing.T) {
+	testenv.Program(t, "cc")
+	for name, c := range map[string]struct{ file, code, lines, verdict string }{
+		"a transpose with its output first": {"k.c", `void transpose(float *p, float *q, int width, int height) {
+			for (int i = 0; i < height; i++) for (int j = 0; j < width; j++) p[j * height + i] = q[i * width + j]; }`,
+			"op transpose; call transpose(y, x, cols, rows)", passed},
+		"an output that only the check can find": {"k.c", `void relu(float *p, float *q, int n) {
+			for (float *to = p; n--; q++) *to++ = *q < 0 ? 0 : *q; }`,
+			"op relu; call relu(y, x, n)", passed},
+		"a matmul among helpers": {"k.c", helperAndMatmul, "op matmul; call matmul(c, a, b, m, n, k)", passed},
+		"a function that is named": {"k.c#scale", helperAndMatmul,
+			"size count = 1048576; in from f32[count]; out to f32[count]; call scale(from, to, count)", unchecked},
+		"a hard sigmoid": {"sigmoid.c", "void hard_sigmoid" + hardSigmoid,
+			"size n = 1048576; in x f32[n]; out y f32[n]; call hard_sigmoid(x, y, n)", unchecked},
+		"a hard sigmoid by another name": {"k.c", "void sigmoid" + hardSigmoid,
+			"size n = 1048576; in x f32[n]; out y f32[n]; call sigmoid(x, y, n)", "did not pass as the built-in sigmoid"},
+		"halves": {"k.c", "typedef unsigned short half;\nvoid relu(const half *x, half *y, int n)" + reluOfBits,
+			"op relu; dtype f16; call relu(x, y, n)", passed},
+		"a type that #if sets": {"k.c", "#if 1\ntypedef double real;\n#else\ntypedef float real;\n#endif\n" +
+			"void relu(const real *x, real *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i] < 0 ? 0 : x[i]; }",
+			"op relu; dtype f64; call relu(x, y, n)", passed},
+		"column-major sums": {"k.c", `void gemm(int m, int n, int k, float *a, int lda, float *b, int ldb, float *c, int ldc) {
+			for (int j = 0; j < n; j++) for (int p = 0; p < k; p++) for (int i = 0; i < m; i++) c[j * ldc + i] += a[p * lda + i] * b[j * ldb + p]; }`,
+			"op matmul; clear; call gemm(n, m, k, b, n, a, k, c, n)", passed},
+		"only a call is missing": {"k.c", "// tensortop: op matmul\n" + helperAndMatmul, "call matmul(c, a, b, m, n, k)", passed},
+		"a wrong kernel": {"k.c", "void transpose(const float *x, float *y, int n) { for (int i = 0; i < n * n; i++) y[i] = x[i]; }",
+			"op transpose; require rows == cols; call transpose(x, y, cols)", failed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wantOffer(t, c.file, c.code, c.lines, c.verdict)
+		})
+	}
+}
+
+func TestHalvesOnADevice(t *testing.T) {
+	const code = "kernel void relu(global half *dst, global const half *src, int n) { int i = get_global_id(0); if (i < n) vstore_half(fmax(vload_half(i, src), 0.0f), i, dst); }"
+	// With no OpenCL device the lines are the same, and say that they were not tried.
+	wantOffer(t, "k.cl", code, "op relu; dtype f16; grid ceil(n/256); block 256; call relu(y, x, n)", "")
+}
+
+func TestHalvesInCUDAWithOrWithoutACard(t *testing.T) {
+	if os.Getenv("CUDACXX") == "" {
+		testenv.Missing(t, "cuda_fp16.h comes with nvcc; source .ci/nvcc-install.sh")
+	}
+	const code = "#include <cuda_fp16.h>\n#if 1\ntypedef half T;\n#else\ntypedef float T;\n#endif\n" +
+		"__global__ void relu(T *out, const T *in, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) out[i] = fmaxf(in[i], 0); }"
+	wantOffer(t, "k.cu", code, "op relu; dtype f16; grid ceil(n/256); block 256; call relu(y, x, n)", "")
+}
+
+func wantOffer(t *testing.T, name, code, lines, verdict string) {
+	t.Helper()
+	dir := t.TempDir()
+	file, _, _ := strings.Cut(name, "#")
+	if err := os.WriteFile(filepath.Join(dir, file), []byte(code), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, _, err := engine.OpenKernelFile(t.Context(), filepath.Join(dir, name), nil, engine.DefaultConfig())
+	if err == nil {
+		t.Fatal("the file opened")
+	}
+	var offered []string
+	for _, match := range offeredLine.FindAllStringSubmatch(err.Error(), -1) {
+		offered = append(offered, match[1])
+	}
+	if strings.Join(offered, "; ") != lines || !strings.Contains(err.Error(), verdict) || strings.Contains(err.Error(), failed) != (verdict == failed) {
+		t.Errorf("want %q and %q in\n%v", lines, verdict, err)
+	}
+}
