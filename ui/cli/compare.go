@@ -65,6 +65,7 @@ func (a *app) compareCommand() *cobra.Command {
 		Short: "Race two kernel files or all that changed, or compare two runs",
 		Long: `Race two kernel files: both are checked, then timed in pairs until the
 verdict is sure. Either may be GITREV:path, or a version that watch has stored.
+Kernel sections are paired by name, and FILE#NAME is one section or function.
 Two saved runs are compared by the medians of their turns instead.
 
 With --base REV, the arguments are folders or files. Each kernel under them that
@@ -77,6 +78,7 @@ gate itself: to a kernel's tolerance, require, shapes or reference, for one.`,
 		Example: `  tensortop compare naive.c tiled.c
   tensortop compare HEAD:mm.c mm.c --threshold 3%
   tensortop compare mm.c@best mm.c
+  tensortop compare mm.c#naive mm.c#tiled
   tensortop compare main:mm.cl mm.cl --shape 512 --shape 1024 --format markdown
   tensortop compare --base main kernels/ --strict --format markdown
   tensortop compare before after`,
