@@ -25,6 +25,7 @@ import termios
 import time
 from pathlib import Path
 
+import realcard_cuda
 import realcard_explain
 import realcard_mac
 import realcard_python
@@ -286,6 +287,8 @@ def main() -> None:
     kernel_files(trial)
     torch = realcard_torch.load(trial)
     nvrtc = has_nvrtc(trial)
+    if nvrtc:
+        realcard_cuda.run(trial)
     realcard_python.files(trial, torch, write_kernel(trial, "right", RIGHT, 1000) if nvrtc else None)
     realcard_explain.run(trial, torch, nvrtc)
     results = measure(trial, backends)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from realcard_trial import Trial
 
-BUDGET_SECONDS = 40
+BUDGET_SECONDS = 55
 
 RELU = "// tensortop: op relu\n// tensortop: shape 8192\n// tensortop: require n % 512 == 0, n > 0\n"
 LAUNCH = "// tensortop: grid n / 256\n// tensortop: block 256\n"
@@ -237,8 +237,8 @@ def run(trial: Trial) -> None:
         explanation = found.get("explanations", [{}])[0]
         trial.judge("written-explain-lines", any(one["line"] for one in explanation.get("code") or []), str(explanation.get("missing")))
 
-    # The test driver interprets only common instructions, and cannot serve a host function.
-    fit_for_small = ("traits", "large-shared", "flags", "older-arch", "setup", "scratch-value", "offsets", "sections")
+    # The test driver interprets only common instructions, cannot serve a host function, and should not wait for nvcc.
+    fit_for_small = ("large-shared", "flags", "setup", "scratch-value", "offsets", "sections")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         tasks = []
         for sample in samples(trial.capability):
