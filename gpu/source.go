@@ -17,6 +17,10 @@ type Source struct {
 	// HostHeaders are system headers that were taken out of a CUDA file's Text, since NVRTC
 	// has none. If nvcc builds the file, it includes those that it has.
 	HostHeaders []string
+	// WithHostCode is a CUDA file's Text before its host code was taken out, and HostNames are what that
+	// code declares. If Text fails for want of one, or inside a library's header, nvcc builds this in its place.
+	WithHostCode string
+	HostNames    []string
 	// WorkDir, if set, is a folder in which CUDA builds are kept, for any process that compiles
 	// the same source. A header in IncludeDirs that changes meanwhile goes unnoticed.
 	WorkDir string

@@ -61,6 +61,19 @@ template <class T> __global__ void scaled(const T *x, T *y, long n, double by) {
 	}
 }
 
+func TestHostCodeIsKeptWhereItIsMissed(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "")
+	countNVCC(t)
+	const helpers = `inline float shown(float v) { return v; }
+#define HELPERS(T) inline T show(T v) { return shown(v); } __device__ T twice(T v) { return 2 * v; }
+HELPERS(float)
+`
+	r := checkUnrun(t, write(t, "k.cu", oneBlock+helpers+reluKernel+"*y = twice(*y); }\n"), "")
+	wantAll(t, fmt.Sprint(r.Errors, r.Warnings), "built by nvcc")
+	r = checkUnrun(t, write(t, "k.cu", oneBlock+"float shown(float v) { return v; }\n"+reluKernel+"*y = shown(*y); }\n"), "")
+	wantAll(t, fmt.Sprint(r.Errors), "shown is host code", "calling a __host__ function")
+}
+
 func TestCUDAIsLaunchedAsItsCodeAsks(t *testing.T) {
 	t.Setenv("LD_LIBRARY_PATH", cudatest.Fake(t))
 	const readsGridBarrier = `int at; asm volatile("mov.u32 %0, %%envreg1;" : "=r"(at)); if (at) *y = at; }`

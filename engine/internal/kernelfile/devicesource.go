@@ -56,13 +56,13 @@ func (v *variant) deviceSource() (*DeviceSource, error) {
 		}
 	}
 	reference, _ := cdirective.SplitCall(v.spec.ReferenceCall.Text)
-	v.erase(v.Language.c().deviceOnly(v.scanned(), v.calledNames(), reference.Name))
-	// Sources come first, as the file itself may use what they define.
-	in := inliner{variant: v}
-	s.Text = v.macros
-	for _, unit := range slices.Concat(v.forced, v.units[1:], v.units[:1]) {
-		s.Text += in.expand(unit)
+	hostCode := v.Language.c().deviceOnly(v.scanned(), v.calledNames(), reference.Name)
+	if v.Language == CUDA {
+		s.WithHostCode, s.HostNames = (&inliner{variant: v}).expandAll(), split.ErasedNames(v.scanned(), hostCode)
 	}
+	v.erase(hostCode)
+	in := inliner{variant: v}
+	s.Text = in.expandAll()
 	s.HostHeaders = in.hostHeaders
 	if in.bytes > maxDeviceSource {
 		return nil, fmt.Errorf("%s comes to over %s with its headers; give a large library's folder to -I as an absolute path", v.Name, text.Bytes(maxDeviceSource))
@@ -77,6 +77,15 @@ type inliner struct {
 	bytes int
 	// hostHeaders are the includes that were taken out.
 	hostHeaders []string
+}
+
+// expandAll puts the sources first, as the file itself may use what they define.
+func (in *inliner) expandAll() string {
+	all := in.macros
+	for _, unit := range slices.Concat(in.forced, in.units[1:], in.units[:1]) {
+		all += in.expand(unit)
+	}
+	return all
 }
 
 func (in *inliner) expand(file *sources.File) string {

@@ -65,8 +65,32 @@ func Compile(s driver.Source, target Target) (*Code, error) {
 	return r.cached(r.compile)
 }
 
+// compile brings the host code back only where it is missed, since it is slow to build and may need libraries that are absent.
 func (r request) compile() (*Code, error) {
 	newest := toolkit.NewestMajor(r.DriverMajor, r.Capability)
+	code, err := r.compileDeviceCode(newest)
+	refused, ok := errors.AsType[*driver.CompileError](err)
+	if !ok {
+		return code, err
+	}
+	first := firstError(refused.Log)
+	name := first.undefinedName()
+	missed := slices.Contains(r.HostNames, name)
+	// A library may miss something that it does not name, such as a template's specialisation.
+	if !missed && (len(r.HostNames) == 0 || r.isOwn(first) || first.inOurs()) {
+		return nil, err
+	}
+	r.Text = r.WithHostCode
+	if code, err = r.buildWithNVCC(newest); err == nil {
+		return code, nil
+	}
+	if missed {
+		refused.Log += fmt.Sprintf("\n%s is host code, which was set aside. For a kernel to use it, mark it __device__ or constexpr.\nWith the host code kept: %v", name, err)
+	}
+	return nil, refused
+}
+
+func (r request) compileDeviceCode(newest int) (*Code, error) {
 	// nvcc is tried at most once, before NVRTC or after it.
 	withNVCC := sync.OnceValues(func() (*Code, error) { return r.buildWithNVCC(newest) })
 	quick, noNVRTC := nvrtc.Load(newest)

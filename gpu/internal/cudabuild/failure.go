@@ -29,6 +29,16 @@ func firstError(log string) diagnostic {
 	return diagnostic{match[1], match[2]}
 }
 
+var undefined = regexp.MustCompile(`^(?:identifier|namespace "[^"]*" has no member|the global scope has no) "(\w+)"`)
+
+// undefinedName is the name that the compiler did not know, or "".
+func (d diagnostic) undefinedName() string {
+	if match := undefined.FindStringSubmatch(d.message); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 // inOurs reports whether the error is in the code that names the entries and asks for their parameters.
 func (d diagnostic) inOurs() bool { return d.file == namesFile }
 
@@ -59,9 +69,12 @@ var (
 // beyondNVRTC reports whether NVRTC's first error may be its own lack, and not a mistake that nvcc would only repeat.
 func (r request) beyondNVRTC(log string) bool {
 	first := firstError(log)
-	// The user's own headers are in the text, each behind a line mark.
-	isOwn := first.file == "" || first.file == r.Name || strings.Contains(r.Text, " "+strconv.Quote(first.file)+"\n")
-	return !isOwn || strings.Contains(log, unknownArchitecture) || lackOfNVRTC.MatchString(first.message)
+	return !r.isOwn(first) || strings.Contains(log, unknownArchitecture) || lackOfNVRTC.MatchString(first.message)
+}
+
+// isOwn reports whether an error is outside the libraries' headers. The user's own are in the text, each behind a line mark.
+func (r request) isOwn(d diagnostic) bool {
+	return d.file == "" || d.file == r.Name || strings.Contains(r.Text, " "+strconv.Quote(d.file)+"\n")
 }
 
 // headerPackages names NVIDIA's packages, for pip with CUDA 12, for pip with CUDA 13, and for conda. Each
@@ -90,7 +103,7 @@ func packageFor(log, compiler string) string {
 			pip = p.pip12
 		}
 		if p.header.MatchString(header) {
-			return fmt.Sprintf("%s is part of the CUDA toolkit. Run pip install %s, or conda install -c conda-forge %s, or set CUDA_HOME to where the toolkit is", header, pip, p.conda)
+			return fmt.Sprintf("%s is part of the CUDA toolkit. Run pip install %s, or conda install -c conda-forge %s, or set CUDA_HOME to where the toolkit is. If it is installed, the file may need another version", header, pip, p.conda)
 		}
 	}
 	return ""

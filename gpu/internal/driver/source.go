@@ -5,6 +5,8 @@ type Source struct {
 	Name, Text                           string
 	IncludeDirs, Flags, Defines, Entries []string
 	HostHeaders                          []string
+	WithHostCode                         string
+	HostNames                            []string
 	WorkDir                              string
 }
 

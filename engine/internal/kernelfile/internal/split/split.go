@@ -28,6 +28,23 @@ func erase(units []*csource.Unit, keep func(csource.Declaration) bool) [][]csour
 	return edits
 }
 
+// ErasedNames lists what the declarations declare that the edits remove.
+func ErasedNames(units []*csource.Unit, edits [][]csource.Edit) []string {
+	var names []string
+	for i, unit := range units {
+		starts := map[int]bool{}
+		for _, edit := range edits[i] {
+			starts[edit.Start] = true
+		}
+		for _, d := range unit.Declarations() {
+			if starts[d.Tokens[0].Start] {
+				names = append(names, d.Names()...)
+			}
+		}
+	}
+	return names
+}
+
 func reached(d csource.Declaration, names map[string]bool) bool {
 	return slices.ContainsFunc(d.Names(), func(name string) bool { return names[name] })
 }
