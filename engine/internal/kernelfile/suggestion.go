@@ -33,7 +33,7 @@ type Suggestion struct {
 
 // Message offers one guess. The verdict says what came of trying it.
 func (s *Suggestion) Message(g Guess, verdict string) string {
-	message := fmt.Sprintf("%s Going by\n    %s\nadd:\n%s\n%s\n%s", s.problem, g.Signature, g.Text(s.file.Language.Comment()), verdict, s.ending)
+	message := fmt.Sprintf("%s\nGoing by\n    %s\nadd:\n%s\n%s\n%s", s.problem, g.Signature, g.Text(s.file.Language.Comment()), verdict, s.ending)
 	return text.PlainLines(strings.TrimSpace(message))
 }
 

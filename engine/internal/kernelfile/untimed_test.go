@@ -70,6 +70,7 @@ void run(const float *x, float *y, int n, float *low, long *count) {
 	wantRight(t, write(t, "k.c", relu+directives("scratch low f32[n] = -INFINITY; scratch count i64[1] = n + 1; call run(x, y, n, low, count)")+body))
 	for line, want := range map[string]string{
 		"scratch t i32[1] = INFINITY": "k.c:3: INFINITY does not fit i32",
+		"scratch t f32[1] =":          "k.c:3: a value must follow",
 		"scratch t u8[1] = -1":        "does not fit u8",
 		"scratch t f16[1] = 1e6":      "does not fit f16",
 		"scratch t f32[1] = big":      `unknown name "big"`,

@@ -1,6 +1,7 @@
 package directive
 
 import (
+	"errors"
 	"math"
 	"strings"
 
@@ -27,6 +28,9 @@ func extreme(text string) (value float64, ok bool) {
 
 // fill reads what follows the = of a scratch line.
 func (p *parser) fill(line Line) (Line, error) {
+	if line.Text == "" {
+		return line, errors.New("a value must follow the =, such as 0 or -INFINITY")
+	}
 	if _, named := extreme(line.Text); named {
 		return line, nil
 	}
