@@ -196,10 +196,13 @@ func (b *baseRacer) raceCase(ctx context.Context, k baseKernel, old, newer *buil
 		return comparison
 	}
 	reason := text.MainLine(oldErr.Error())
-	if b.wasBroken(ctx, k, old, oldErr) {
+	switch {
+	case k.old.terms["library"] != "":
+		warn("not raced, as git has no build of the base's library")
+	case b.wasBroken(ctx, k, old, oldErr):
 		comparison.Verdict = engine.VerdictFixed
 		warn("%s on the base: %s", verdictOf(oldErr), strings.TrimPrefix(reason, "wrong: "))
-	} else {
+	default:
 		warn("not raced, as the base's version cannot run as this one does: %s", reason)
 	}
 	return comparison

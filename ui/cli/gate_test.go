@@ -152,6 +152,20 @@ func TestAReferenceWithACallLineIsNoKernel(t *testing.T) {
 	}
 }
 
+func TestAKernelInALibraryIsCheckedAloneAndItsTermsCount(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the build's flags are those of Linux")
+	}
+	source := "// tensortop: library libk.so\n" + reluTimes("1")
+	onBranch(t, map[string]string{"k.c": source})
+	gateBrief(t).expect(exitFailed, "build it first", "Failed: 1 failed")
+	edit(t, map[string]string{"k.c": "// tensortop: tolerance 0.5\n" + source})
+	if out, err := exec.CommandContext(t.Context(), "cc", "-shared", "-fPIC", "k.c", "-o", "libk.so").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	gateBrief(t, "--strict").expect(exitFailed, "tolerance: none -> 0.5", "git has no build of the base's library", "Failed: 1 new")
+}
+
 func TestAKernelThatCannotRunIsNoPass(t *testing.T) {
 	onBranch(t, map[string]string{"k.c": reluTimes("1")})
 	tensortop(t, "new", "relu", "k.cl").expect(exitOK)
