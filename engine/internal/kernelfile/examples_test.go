@@ -73,7 +73,7 @@ func writeStarter(t *testing.T, op, name string) string {
 	return write(t, name, text)
 }
 
-// The languages share each op's body, so C alone meets the ragged shapes and edge values.
+// The languages of the C family share each op's body, so C alone meets the ragged shapes and edge values.
 func TestStarters(t *testing.T) {
 	t.Parallel()
 	for _, op := range starterOps() {
@@ -81,6 +81,7 @@ func TestStarters(t *testing.T) {
 			t.Parallel()
 			wantFlawless(t, writeStarter(t, op, "k.c"))
 			wantChecked(t, writeStarter(t, op, "k.cpp"))
+			wantChecked(t, writeStarter(t, op, "k.go"))
 			// PoCL is slow to compile, and TestTypedStarters runs the same body of each op that has other types.
 			if builtin, err := tensor.LookupOp(op); err != nil || op == "matmul" || len(builtin.DTypes()) == 1 {
 				wantChecked(t, writeStarter(t, op, "k.cl"))

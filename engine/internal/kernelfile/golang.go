@@ -160,6 +160,14 @@ func (f *File) validateGo() error {
 			}
 		}
 	}
+	for _, other := range f.golang.Files[1:] {
+		if other.Go == nil || !other.Go.Declared[goRun] || !strings.HasPrefix(f.spec.Calls[0].Text, goRun+"(") || !f.spec.Calls[0].Implied || !other.Built {
+			continue
+		}
+		if _, err := other.Go.Directives(other.Name); err == nil {
+			return &Error{Kind: Signature, Message: fmt.Sprintf("%s has no %s of its own, and that of %s is another kernel; name the function to time on a call line", f.Name, goRun, other.Name)}
+		}
+	}
 	for _, t := range f.spec.Tunables {
 		if len(t.Values) > 1 && !f.golang.Mentions(t.Name) && !slices.Contains(namesIn(f.spec.Expressions()), t.Name) {
 			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())

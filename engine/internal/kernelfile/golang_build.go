@@ -40,7 +40,7 @@ func (goDriver) build(ctx context.Context, f *File, options Options) (*Artifact,
 	group.Go(func() error { a.Go, _, ofKernel = f.golang.build(ctx, a.Folder, v.values, ""); return nil })
 	group.Go(func() error { ofReference = f.buildReferenceOfGo(ctx, a); return nil })
 	_ = group.Wait() // the kernel's error comes first, however late it is
-	if err := cmp.Or(ofKernel, ofReference); err != nil {
+	if err := cmp.Or(f.withGoCalls(ofKernel), ofReference); err != nil {
 		_ = a.Close() // the build's own error says more
 		if errors.Is(err, gopackage.ErrNoGo) {
 			return nil, f.fail(NoCompiler, fmt.Errorf("cannot build %s: %w", f.Name, err))

@@ -35,7 +35,7 @@ type Job struct {
 	// Edited has the text to build in place of some files'. Main has the program's own files, by name.
 	Edited map[*File]string
 	Main   map[string]string
-	// CompilerFlags are added to the user's, for the kernel's module. The package is then only compiled, and there is no program.
+	// CompilerFlags are added to the user's, for the local modules. The package is then only compiled, and there is no program.
 	CompilerFlags string
 }
 
@@ -86,7 +86,7 @@ func (b *builder) writeOverlay() error {
 		for _, entry := range entries {
 			switch path := filepath.Join(folder, entry.Name()); {
 			case entry.IsDir():
-			case IsSource(entry.Name()):
+			case slices.Contains(Extensions, filepath.Ext(entry.Name())): // tests too, whose package Go compares with the renamed one
 				b.overlay[b.placed(path)] = ""
 			case b.lone && strings.Contains(b.Files[0].Text, "//go:embed") && entry.Name() != "go.mod":
 				b.overlay[b.placed(path)] = path
@@ -140,7 +140,9 @@ func (b *builder) build(ctx context.Context) (log string, err error) {
 	})
 	if b.CompilerFlags != "" {
 		own := regexp.MustCompile(`^[^-][^=]*=`).ReplaceAllString(b.flags.value("gcflags"), "")
-		arguments = append(arguments, "-gcflags="+b.modulePath+"/...="+own+" "+b.CompilerFlags)
+		for _, m := range b.modules {
+			arguments = append(arguments, "-gcflags="+m.path+"/...="+own+" "+b.CompilerFlags)
+		}
 		return b.run(ctx, append(arguments, b.ImportPath())...)
 	}
 	// Flags with no pattern apply to the packages that are named.

@@ -1,7 +1,9 @@
 package gopackage
 
 import (
+	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -33,6 +35,16 @@ func (f flags) value(flag string) (value string) {
 		}
 	}
 	return value
+}
+
+// setting returns a variable's value as Go will see it.
+func (f flags) setting(name string) string {
+	for _, word := range slices.Backward(f.environment) {
+		if value, ok := strings.CutPrefix(word, name+"="); ok {
+			return value
+		}
+	}
+	return os.Getenv(name)
 }
 
 // tags lists the build tags that the flags set.

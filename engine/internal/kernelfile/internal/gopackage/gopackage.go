@@ -9,22 +9,15 @@ import (
 	"go/build"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/module"
-
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/gosource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 )
-
-// loneModule is the module that is made for a file outside any.
-const loneModule = "kernel"
 
 // Extensions are those of the files that Go builds, or refuses to, when they lie in a package's folder.
 var Extensions = slices.Concat([]string{".go", ".s", ".h"}, cgoExtensions)
@@ -39,9 +32,9 @@ type File struct {
 	Built bool
 }
 
-// Package is a kernel's package, with what it uses of its module.
+// Package is a kernel's package, with what it uses of local modules.
 type Package struct {
-	// Files are the package's, the kernel's own first. Others are go.mod, go.sum and the imported packages'.
+	// Files are the package's, the kernel's own first. Others are go.mod, go.sum, go.work and the imported packages'.
 	Files, Others []*File
 	// Folders are those whose files were read.
 	Folders  []string
@@ -49,9 +42,10 @@ type Package struct {
 
 	tree  *sources.Tree
 	flags flags
-	// root is the module's folder, and modulePath its name. With no go.mod, lone is set.
-	root, modulePath string
-	lone             bool
+	// root is the folder of the kernel's module, which comes first in modules. With no go.mod, lone is set.
+	root    string
+	modules []localModule
+	lone    bool
 }
 
 // Read adds to the tree all that belongs with a kernel. Entries are the functions that the user has named, and flagLine is the flags directive's.
@@ -70,32 +64,6 @@ func Read(ctx context.Context, tree *sources.Tree, kernel *sources.File, entries
 	}
 	p.readImports(ctx)
 	return p, ctx.Err()
-}
-
-// findModule takes a folder that Go could not import, such as one with a space in its name, to be outside the module.
-func (p *Package) findModule(ctx context.Context) {
-	dir := p.Folders[0]
-	for p.root = dir; p.root != filepath.Clean(os.TempDir()); p.root = filepath.Dir(p.root) { // Go ignores a go.mod there
-		text, err := p.tree.Origin.Read(ctx, filepath.Join(p.root, "go.mod"))
-		if p.modulePath = modfile.ModulePath([]byte(text)); err == nil && module.CheckImportPath(p.importPath(dir)) == nil && p.modulePath != "" {
-			for _, name := range []string{"go.mod", "go.sum"} {
-				if file, err := p.tree.Add(ctx, filepath.Join(p.root, name)); err == nil {
-					p.Others = append(p.Others, &File{Path: file.Path, Name: file.Name, Text: file.Text})
-				}
-			}
-			return
-		}
-		if err == nil || p.root == filepath.Dir(p.root) {
-			break
-		}
-	}
-	p.root, p.modulePath, p.lone = dir, loneModule, true
-}
-
-// importPath also gives the path by which a traceback knows a file.
-func (p *Package) importPath(file string) string {
-	relative, _ := filepath.Rel(p.root, file) // both are absolute
-	return path.Join(p.modulePath, filepath.ToSlash(relative))
 }
 
 func (p *Package) scan(path, text string) *File {
@@ -147,7 +115,7 @@ func (p *Package) add(ctx context.Context, files []*File) error {
 	return nil
 }
 
-// readImports follows imports into the module's other packages. One that cannot be read whole is left to Go.
+// readImports follows imports into the other packages of local modules. One that cannot be read whole is left to Go.
 func (p *Package) readImports(ctx context.Context) {
 	tried := slices.Clone(p.Folders)
 	for queue := slices.Clone(p.Files); len(queue) > 0 && !p.lone; queue = queue[1:] {
@@ -155,9 +123,8 @@ func (p *Package) readImports(ctx context.Context) {
 			continue
 		}
 		for _, imported := range queue[0].Go.Imports() {
-			relative, inModule := strings.CutPrefix(imported+"/", p.modulePath+"/")
-			folder := filepath.Join(p.root, relative)
-			if !inModule || slices.Contains(tried, folder) {
+			folder := p.folderOf(imported)
+			if folder == "" || slices.Contains(tried, folder) {
 				continue
 			}
 			tried = append(tried, folder)
@@ -242,7 +209,7 @@ func (p *Package) clashes(f *File) bool {
 func (p *Package) needs(f *File, entries []string) bool {
 	for name := range f.Go.Declared {
 		receiver, method, isMethod := strings.Cut(name, ".")
-		if isMethod && p.Declares(receiver) && p.Mentions(method) || p.Mentions(name) || slices.Contains(entries, name) {
+		if isMethod && p.Declares(receiver) && p.Mentions(method) || p.Mentions(name) && name != "main" || slices.Contains(entries, name) {
 			return true
 		}
 	}
@@ -277,7 +244,7 @@ func withoutStrayC(files []*File) []*File {
 func (p *Package) Concurrent() bool {
 	unread := func(imported string) bool {
 		first, _, _ := strings.Cut(imported, "/")
-		wasRead := slices.ContainsFunc(p.Folders, func(folder string) bool { return p.importPath(folder) == imported })
+		wasRead := slices.Contains(p.Folders, p.folderOf(imported))
 		return strings.Contains(first, ".") && !wasRead && !strings.HasPrefix(imported, "golang.org/x/sys/")
 	}
 	return slices.ContainsFunc(slices.Concat(p.Files, p.Others), func(f *File) bool {
