@@ -166,49 +166,21 @@ func TestAClosedPipe(t *testing.T) {
 	d.start(w, "check", "relu:100", "--backend=cpu").expect(141)
 }
 
-// A language has a relu that does its work that many times, and gives negative inputs that value.
-var languages = []struct{ file, compiler, relu string }{
-	{"k.c", "gcc", `// tensortop: op relu
+type language struct {
+	file, compiler string
+	// relu does its work that many times, and gives negative inputs that value.
+	relu string
+	// endless says which process it runs in, and never returns.
+	endless string
+}
+
+var languageC = language{file: "k.c", compiler: "gcc", relu: `// tensortop: op relu
 // tensortop: shape 4096
 void run(const float *x, float *y, int n) {
     for (volatile int again = 0; again < %d; again++)
         for (int i = 0; i < n; i++) y[i] = x[i] < 0 ? %d : x[i];
 }
-`},
-}
-
-func TestWatchAndCompare(t *testing.T) {
-	for _, language := range languages {
-		t.Run(language.file, func(t *testing.T) {
-			testenv.Program(t, language.compiler)
-			d := newDesk(t)
-			path := d.write(language.file, fmt.Sprintf(language.relu, 100, 0))
-			r, w, err := os.Pipe()
-			d.must(err)
-			watch, lines := d.start(w, "watch", path, "--format=json", "--min-time=100ms"), bufio.NewScanner(r)
-			await := func(verdict string) {
-				t.Helper()
-				if !lines.Scan() || !strings.Contains(lines.Text(), `"verdict":"`+verdict+`"`) {
-					t.Fatalf("want %s, got %s", verdict, lines.Text())
-				}
-			}
-			await("incomparable")
-			d.write(language.file, fmt.Sprintf(language.relu, 1, 0))
-			await("faster")
-			d.write(language.file, fmt.Sprintf(language.relu, 1, 7))
-			await("wrong")
-			d.must(r.Close())
-			watch.expect(0, "the best is v2")
-
-			d.run("history", language.file).expect(0, "@1", "@3")
-			d.run("compare", path+"@best", language.file+"@1", "--min-time=100ms").expect(1, "slower")
-			d.run("compare", language.file+"@2", path).expect(3, "is 7, wanted 0")
-		})
-	}
-}
-
-// endlessKernel says which process it runs in, and never returns.
-const endlessKernel = `// tensortop: op relu
+`, endless: `// tensortop: op relu
 // tensortop: shape 64
 #include <process.h>
 #include <stdio.h>
@@ -218,13 +190,106 @@ void run(const float *x, float *y, int n) {
     fclose(note);
     for (volatile int forever = 1; forever;) {}
 }
-`
+`}
 
-// startEndless returns once a worker is in the middle of a call.
-func startEndless(t *testing.T) (program, *os.Process) {
-	testenv.Program(t, "gcc")
-	d := newDesk(t)
-	p := d.run("check", d.write("k.c", endlessKernel), "--timeout=1h")
+var languageGo = language{file: "k.go", compiler: "go", relu: `// tensortop: op relu
+// tensortop: shape 4096
+package kernel
+
+func Run(x, y []float32, n int) {
+	for again := 0; again < %d; again++ {
+		for i, value := range x {
+			if value < 0 {
+				value = %d
+			}
+			y[i] = value
+		}
+	}
+}
+`, endless: `// tensortop: op relu
+// tensortop: shape 64
+package kernel
+
+import (
+	"os"
+	"strconv"
+)
+
+func Run(x, y []float32, n int) {
+	os.WriteFile("pid", []byte(strconv.Itoa(os.Getpid())+"."), 0o600)
+	for {
+	}
+}
+`}
+
+func inEachLanguage(t *testing.T, test func(*desk, language)) {
+	for _, language := range []language{languageC, languageGo} {
+		t.Run(language.file, func(t *testing.T) {
+			testenv.Program(t, language.compiler)
+			test(newDesk(t), language)
+		})
+	}
+}
+
+// watch returns a function that requires the next verdict, and one that closes the output, which ends the program.
+func (d *desk) watch(path string) (await func(verdict string), end func(words ...string)) {
+	r, w, err := os.Pipe()
+	d.must(err)
+	p, lines := d.start(w, "watch", path, "--format=json", "--min-time=100ms"), bufio.NewScanner(r)
+	await = func(verdict string) {
+		d.Helper()
+		if !lines.Scan() || !strings.Contains(lines.Text(), `"verdict":"`+verdict+`"`) {
+			d.Fatalf("want %s, got %s", verdict, lines.Text())
+		}
+	}
+	return await, func(words ...string) {
+		d.Helper()
+		d.must(r.Close())
+		p.expect(0, words...)
+	}
+}
+
+func TestWatchAndCompare(t *testing.T) {
+	inEachLanguage(t, func(d *desk, language language) {
+		path := d.write(language.file, fmt.Sprintf(language.relu, 100, 0))
+		await, end := d.watch(path)
+		await("incomparable")
+		d.write(language.file, fmt.Sprintf(language.relu, 1, 0))
+		await("faster")
+		d.write(language.file, fmt.Sprintf(language.relu, 1, 7))
+		await("wrong")
+		end("the best is v2")
+
+		d.run("history", language.file).expect(0, "@1", "@3")
+		d.run("compare", path+"@best", language.file+"@1", "--min-time=100ms").expect(1, "slower")
+		d.run("compare", language.file+"@2", path).expect(3, "is 7, wanted 0")
+	})
+}
+
+// Windows lets no one write to a DLL that is loaded.
+func TestAWatchedLibraryCanBeRebuilt(t *testing.T) {
+	gcc, d := testenv.Program(t, languageC.compiler), newDesk(t)
+	build := func(repeats int) {
+		cmd := exec.Command(gcc, "-shared", d.write("k.c", fmt.Sprintf(languageC.relu, repeats, 0)), "-o", filepath.Join(d.work, "k.dll"))
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
+	}
+	build(100)
+	await, end := d.watch(d.write("k.h", `// tensortop: op relu
+// tensortop: shape 4096
+// tensortop: library k.dll
+void run(const float *x, float *y, int n);
+`))
+	await("incomparable")
+	build(1)
+	await("faster")
+	end("the best is v2")
+}
+
+// startEndless returns the process that a kernel runs in, once that is in the middle of a call.
+func (d *desk) startEndless(language language) (program, *os.Process) {
+	p := d.run("check", d.write(language.file, language.endless), "--timeout=1h")
 	for {
 		note, _ := os.ReadFile(filepath.Join(d.work, "pid")) // not there yet
 		if digits, whole := strings.CutSuffix(string(note), "."); whole {
@@ -235,27 +300,50 @@ func startEndless(t *testing.T) (program, *os.Process) {
 		}
 		select {
 		case <-p.ended:
-			t.Fatalf("the kernel was never called:\n%s", p.printed)
+			d.Fatalf("the kernel was never called:\n%s", p.printed)
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
 }
 
 func TestAKilledWorker(t *testing.T) {
-	p, worker := startEndless(t)
+	testenv.Program(t, languageC.compiler)
+	p, worker := newDesk(t).startEndless(languageC)
 	p.must(worker.Kill())
 	p.expect(3, "killed by another process")
 }
 
-func TestAKilledParentTakesItsWorker(t *testing.T) {
-	p, worker := startEndless(t)
-	p.must(p.cmd.Process.Kill())
-	_, err := worker.Wait()
-	p.must(err)
+func TestAKilledParentTakesItsKernel(t *testing.T) {
+	inEachLanguage(t, func(d *desk, language language) {
+		p, kernel := d.startEndless(language)
+		d.must(p.cmd.Process.Kill())
+		_, err := kernel.Wait()
+		d.must(err)
+	})
 }
 
 func TestAHungKernel(t *testing.T) {
-	testenv.Program(t, "gcc")
+	inEachLanguage(t, func(d *desk, language language) {
+		d.run("run", d.write(language.file, language.endless), "--timeout=200ms").expect(3, "hung")
+	})
+}
+
+func TestMistakesInAGoModuleArePlaced(t *testing.T) {
+	testenv.Program(t, languageGo.compiler)
 	d := newDesk(t)
-	d.run("run", d.write("k.c", endlessKernel), "--timeout=200ms").expect(3, "hung")
+	d.must(os.Mkdir(filepath.Join(d.work, "last"), 0o700))
+	d.write("go.mod", "module example.com/mine\n\ngo 1.21\n")
+	d.write("k.go", `// tensortop: op relu
+// tensortop: shape 64
+package kernel
+
+import "example.com/mine/last"
+
+func Run(x, y []float32, n int) { y[0] = last.Of(x) }
+`)
+	const last = "package last\n\nfunc Of(x []float32) float32 { return x[%s] }\n"
+	d.write(`last\last.go`, fmt.Sprintf(last, "n"))
+	d.run("check", "k.go").expect(3, ` last/last.go:3:41: undefined: n`)
+	d.write(`last\last.go`, fmt.Sprintf(last, "len(x)"))
+	d.run("check", "k.go").expect(3, `panicked at last/last.go:3, from k.go:7: index out of range`)
 }

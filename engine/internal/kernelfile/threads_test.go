@@ -11,7 +11,7 @@ import (
 	"github.com/tensortop/tensortop/tensor/cpu"
 )
 
-// A worker on Windows raises GOMAXPROCS by one.
+// GOMAXPROCS may be more than the CPUs that there are.
 func TestOpenMPTakesAsManyThreadsAsTheCPUBackEnd(t *testing.T) {
 	needOpenMP(t)
 	a := rounding(t, "", "", "", "")
