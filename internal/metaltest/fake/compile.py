@@ -11,10 +11,11 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
+ON_X86 = os.uname().machine == "x86_64"
 CLANG = [
     *("clang", "-x", "clcpp", "-cl-std=clc++2021", "-cl-no-stdinc", "-nostdinc", "-fno-color-diagnostics", "-Wno-pass-failed"),
     *("-isystem", os.path.join(os.path.dirname(__file__), "include"), "-Xclang", "-cl-ext=-all,+__opencl_c_generic_address_space,+cl_khr_fp16"),
-    *(["-mf16c", "-mfma"] if os.uname().machine == "x86_64" else []),
+    *(["-mf16c", "-mfma"] if ON_X86 else []),
 ]
 POSITIONS = [
     *("thread_position_in_threadgroup", "threadgroup_position_in_grid", "threads_per_threadgroup"),
@@ -170,6 +171,18 @@ def kernels(declarations: list[Node], instances: list[tuple[str, str]]) -> Itera
             yield *instances[int(node.name().rpartition("_")[2])], function
 
 
+def link(source: str, library: str) -> None:
+    clang, flags = CLANG, ["-w", "-O0", "-fPIC", "-fvisibility=hidden"]
+    if not ON_X86:
+        # LLVM's back end for arm64 lacks the calling convention of OpenCL's kernels.
+        code = subprocess.check_output([*clang, *flags, "-S", "-emit-llvm", "-o", "-", "-"], input=source, text=True)
+        clang, source = ["clang", "-x", "ir"], code.replace("spir_kernel ", "")
+    # Asked to link too, Clang would start a second copy of itself.
+    subprocess.run([*clang, *flags, "-c", "-o", library + ".o", "-"], input=source, text=True, check=True)
+    subprocess.run(["ld", "-shared", "-Bsymbolic", "-o", library, library + ".o"], check=True)
+    os.remove(library + ".o")
+
+
 def build(source: str, library: str) -> str:
     """Returns the log, and leaves a library unless there is an error."""
     source, instances = translate(source)
@@ -180,10 +193,7 @@ def build(source: str, library: str) -> str:
     check(declarations)
     wrappers = [wrap(number, *kernel) for number, kernel in enumerate(kernels(declarations, instances))]
     source += "\n" + "".join(call for call, _ in wrappers) + f"{EXPORT} metaltest_describe() {{\n{''.join(text for _, text in wrappers)}}}\n"
-    # Asked to link too, Clang would start a second copy of itself.
-    subprocess.run([*CLANG, "-w", "-O0", "-fPIC", "-fvisibility=hidden", "-c", "-o", library + ".o", "-"], input=source, text=True, check=True)
-    subprocess.run(["ld", "-shared", "-Bsymbolic", "-o", library, library + ".o"], check=True)
-    os.remove(library + ".o")
+    link(source, library)
     return tree.stderr
 
 
