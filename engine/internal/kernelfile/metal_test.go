@@ -1,6 +1,7 @@
 package kernelfile_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
@@ -59,5 +60,18 @@ func TestMistakesInMetalFiles(t *testing.T) {
 	}
 	if _, err := kernelfile.Starter("matmul:8:f64", "k.metal"); err == nil {
 		t.Error("Metal has a starter in f64")
+	}
+}
+
+func TestLaunchesSuggestedForMetal(t *testing.T) {
+	for kernel, lines := range map[string]string{
+		"relu(device const float *x, device float *y, uint i [[thread_position_in_grid]]) { y[i] = max(x[i], 0.0f); }": "grid n; call relu(x, y)",
+		"transpose(device const float *x, device float *y, constant int &rows, constant int &cols, uint2 at [[thread_position_in_grid]]) " +
+			"{ y[at.x * rows + at.y] = x[at.y * cols + at.x]; }": "grid cols, rows; call transpose(x, y, rows, cols)",
+		"softmax(device const float *x, device float *y, constant int &cols, threadgroup float *own, uint row [[threadgroup_position_in_grid]]) " +
+			"{ threadgroup_barrier(mem_flags::mem_threadgroup); }": "grid rows; block 256; shared 4096; call softmax(x, y, cols)",
+	} {
+		message := mistakeIn(t, write(t, "k.metal", metalHead+"kernel void "+kernel)).Message
+		wantAll(t, strings.ReplaceAll(message, "\n    ", "\n"), directives(lines))
 	}
 }

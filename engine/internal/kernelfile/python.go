@@ -224,7 +224,7 @@ func (f *File) validatePython() error {
 	for _, call := range f.spec.Calls {
 		for _, line := range slices.Concat(call.Grid, call.Block, []directive.Line{call.Shared}) {
 			if line.Text != "" {
-				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl and .cu files; put the launch in the call, as in: call kernel[(n // 1024,)](x, y, n)")
+				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl, .cu and .metal files; put the launch in the call, as in: call kernel[(n // 1024,)](x, y, n)")
 			}
 		}
 		if call.Implied && !f.python.mentions("run") {

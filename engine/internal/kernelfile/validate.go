@@ -56,7 +56,7 @@ func (f *File) validateLaunch(call directive.Call, parts cdirective.Parts) error
 	case f.Language.API() == "":
 		for _, line := range slices.Concat(call.Grid, call.Block, []directive.Line{call.Shared}) {
 			if line.Text != "" {
-				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl and .cu files, and %s runs on the CPU; remove this line", f.Name)
+				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl, .cu and .metal files, and %s runs on the CPU; remove this line", f.Name)
 			}
 		}
 	case call.Grid == nil && (function.Kernel || call.Block != nil || !f.onHost()):

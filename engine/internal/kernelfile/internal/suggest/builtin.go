@@ -76,7 +76,7 @@ func builtinGuesses(spec *directive.Spec, f csource.Function, types typeReader) 
 		}
 	}
 	takesBeta := slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Name == "beta" && p.Depth == 0 })
-	if takesBeta || lex.Has(f.Body, "atomicAdd", "atomic_add") {
+	if takesBeta || lex.Has(f.Body, "atomicAdd", "atomic_add", "atomic_fetch_add_explicit") {
 		head = append(head, "clear")
 	}
 	type ranked struct {
@@ -128,8 +128,14 @@ func launchesOf(spec *directive.Spec, f csource.Function) [][]string {
 		flat = y + "*" + x
 	}
 	launches := [][]string{{fmt.Sprintf("grid ceil(%s/256)", flat), "block 256"}}
+	code := slices.Concat(csource.Tokens(f.Signature), f.Body)
+	hasRows := y != "" && usesSecondAxis(code)
 	switch {
-	case y != "" && usesSecondAxis(f.Body):
+	case knowsNoGroups(code) && hasRows:
+		return [][]string{{"grid " + x + ", " + y}, {"grid " + y + ", " + x}}
+	case knowsNoGroups(code):
+		return [][]string{{"grid " + flat}}
+	case hasRows:
 		launches = nil
 		for _, tile := range []int{16, 32} {
 			for _, axes := range [][2]string{{x, y}, {y, x}} {
@@ -139,7 +145,7 @@ func launchesOf(spec *directive.Spec, f csource.Function) [][]string {
 	case x == "rows":
 		byRow := [][]string{{"grid rows", "block 256"}, {"grid rows", "block 32"}, {"grid ceil(rows/8)", "block 256"}}
 		launches = append(launches, byRow...)
-		if lex.Has(f.Body, "__syncthreads", "barrier", "__shfl_down_sync", "__shfl_xor_sync") {
+		if lex.Has(f.Body, "__syncthreads", "barrier", "__shfl_down_sync", "__shfl_xor_sync", "threadgroup_barrier", "simd_sum", "simd_max") {
 			launches = append(byRow, launches[0])
 		}
 	}
@@ -166,10 +172,23 @@ func axesOf(spec *directive.Spec) (x, y string) {
 	return spec.Arguments().Sizes[0], ""
 }
 
-// usesSecondAxis looks for CUDA's Idx.y, and OpenCL's id(1).
+// knowsNoGroups recognises a Metal kernel that is written for dispatchThreads, and so may not test its bounds.
+func knowsNoGroups(code []lex.Token) bool {
+	return lex.Has(code, "thread_position_in_grid") && !slices.ContainsFunc(code, func(t lex.Token) bool {
+		return strings.Contains(t.Text, "threadgroup") || strings.HasPrefix(t.Text, "simd")
+	})
+}
+
+// usesSecondAxis looks for CUDA's Idx.y, OpenCL's id(1), and the y of a Metal id.
 func usesSecondAxis(code []lex.Token) bool {
+	var ids []string
 	for i := 2; i < len(code); i++ {
-		if name := code[i-2].Text; strings.HasSuffix(name, "Idx") && code[i].Text == "y" || strings.HasPrefix(name, "get_") && code[i].Text == "1" {
+		name := code[i-2].Text
+		if code[i-1].Text == "[" && code[i].Text == "[" {
+			ids = append(ids, name)
+		}
+		isID := strings.HasSuffix(name, "Idx") || code[i-1].Text == "." && slices.Contains(ids, name)
+		if isID && code[i].Text == "y" || strings.HasPrefix(name, "get_") && code[i].Text == "1" {
 			return true
 		}
 	}
