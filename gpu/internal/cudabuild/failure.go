@@ -118,5 +118,5 @@ func noCompiler(noNVRTC, noNVCC error, newest int) error {
 	if newest == 12 {
 		version = " in version 12, as this driver or card needs"
 	}
-	return fmt.Errorf("%w%s, and %v. A .cu file needs one: install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", nvrtc.ErrMissing, version, noNVCC)
+	return fmt.Errorf("%w%s, and %w. A .cu file needs one: install the CUDA toolkit or run pip install nvidia-cuda-nvrtc-cu12, or set CUDA_HOME to where it is", nvrtc.ErrMissing, version, noNVCC)
 }
