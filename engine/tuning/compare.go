@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/kernelname"
 )
@@ -24,6 +25,9 @@ import (
 func Compare(ctx context.Context, oldName, newName string, options Options) ([]engine.Comparison, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
+	}
+	if oldName == "" || newName == "" {
+		return nil, badinput.Errorf("a name is empty; give two kernel files")
 	}
 	workers := newWorkerSource(options.Config.Timeout)
 	defer workers.close()
