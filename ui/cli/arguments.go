@@ -20,7 +20,7 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-const kernelExtensions = ".c, .cpp, .cl, .cu, .metal, .py, .go"
+const kernelExtensions = ".c, .cpp, .cl, .cu, .metal, .py, .go, .rs, .zig"
 
 // configFolder holds the user's config file, suites and themes.
 func configFolder() string {

@@ -42,7 +42,7 @@ func TestBadInputExitsTwo(t *testing.T) {
 		"run matmul 512":                    "with a colon",
 		"run relu --shape x":                "--shape",
 		"run gone.c":                        "gone.c",
-		"run kernel.rs":                     "no kernel file",
+		"run kernel.f90":                    "no kernel file",
 		"run --iters 0":                     "expected 1 or more",
 		"run --iters many":                  "expected a whole number",
 		"run --min-time 5":                  "with its unit",

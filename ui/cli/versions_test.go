@@ -43,12 +43,12 @@ func TestHistoryAndShowGiveStoredVersions(t *testing.T) {
 	tensortop(t, "show", "k.c@best").expect(exitOK, "again < TIMES", "its own times.h")
 	tensortop(t, "__complete", "run", "k.c@").expect(exitOK, "k.c@5 k.c@best")
 
-	writeFile(t, "a.rs", "fn main() {}")
+	writeFile(t, "a.f90", "end")
 	for want, args := range map[string][]string{
 		"latest stored version is 5":    {"show", "k.c@6"},
 		"such as k.c@best":              {"show", "k.c"},
 		"are for saved runs":            {"show", "k.c@1", "-f", "json"},
-		"a.rs is no kernel file":        {"show", "a.rs"},
+		"a.f90 is no kernel file":       {"show", "a.f90"},
 		"no file other.c":               {"history", "other.c"},
 		"k.c@1 is one version":          {"history", "k.c@1"},
 		"one kernel file":               {"history", "k.c", "relu"},

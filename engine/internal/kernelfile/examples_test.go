@@ -154,7 +154,9 @@ func TestStarterTakesAnyAxisOrShape(t *testing.T) {
 	_, err = kernelfile.Starter("custom:f16", "k.c")
 	wantAll(t, fmt.Sprint(err), "custom takes no shape or type")
 	_, err = kernelfile.Starter("matmul", "k.rs")
-	wantAll(t, fmt.Sprint(err), `".rs"`, ".cl")
+	wantAll(t, fmt.Sprint(err), "no starter", "tensortop: library")
+	_, err = kernelfile.Starter("matmul", "k.f90")
+	wantAll(t, fmt.Sprint(err), `".f90"`, ".cl")
 }
 
 func ExampleStarter() {
