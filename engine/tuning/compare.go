@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/tensortop/tensortop/engine"
-	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/kernelname"
 )
@@ -27,7 +26,7 @@ func Compare(ctx context.Context, oldName, newName string, options Options) ([]e
 		return nil, err
 	}
 	if oldName == "" || newName == "" {
-		return nil, badinput.Errorf("a name is empty; give two kernel files")
+		return nil, errEmptyName
 	}
 	workers := newWorkerSource(options.Config.Timeout)
 	defer workers.close()

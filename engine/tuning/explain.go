@@ -71,6 +71,9 @@ func ExplainChange(ctx context.Context, oldName, newName string, options Options
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
+	if oldName == "" || newName == "" {
+		return nil, errEmptyName
+	}
 	pairs := slices.DeleteFunc(pairKernels(ctx, oldName, newName), func(p kernelPair) bool { return p.new == "" })
 	return explainEach(ctx, pairs, func(p kernelPair) ([]*Explanation, error) {
 		if p.old == "" {

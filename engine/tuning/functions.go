@@ -53,7 +53,9 @@ func CompareFunctions(ctx context.Context, old, newer engine.Function, options O
 			return client.StartRace(options.Config.Timeout, worker.ServeTogether(r.old.contender, r.new.contender))
 		},
 		// Only the given inputs are known to be valid.
-		findCaveats: func(context.Context, engine.Contender, tensor.Case, schedule.Config) ([]string, error) { return nil, nil },
+		findCaveats: func(context.Context, engine.Contender, tensor.Case, schedule.Config) ([]string, error) {
+			return nil, nil
+		},
 	}
 	defer calls.Wait(options.Config.Timeout)
 	comparison, _ := r.compare(ctx) // it holds the error

@@ -7,9 +7,12 @@ import (
 	"slices"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/internal/badinput"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/kernelname"
 )
+
+var errEmptyName = badinput.Errorf("a name is empty; give two kernel files")
 
 // kernelPair names two kernels to race. A side is empty if it has no such kernel.
 type kernelPair struct{ old, new string }

@@ -35,6 +35,7 @@ func TestZeroArgumentsAreErrors(t *testing.T) {
 	errorOf := func(_ any, err error) error { return err }
 	for name, err := range map[string]error{
 		"Compare, no names":   errorOf(Compare(t.Context(), "", "", brief())),
+		"ExplainChange":       errorOf(ExplainChange(t.Context(), "mm.c", "", brief())),
 		"Compare, no options": errorOf(Compare(t.Context(), "mm.c", "mm.c", Options{})),
 		"Tune, no options":    errorOf(Tune(t.Context(), "mm.c", Options{}, nil)),
 		"Watch, no names":     errorOf(Watch(nil, brief(), Audience{})),
