@@ -37,11 +37,12 @@ func Find(ctx context.Context, folder string) (Repository, error) {
 		here = folder
 	}
 	own, gitDir, err := at(ctx, folder, nil)
-	for r, dir := own, gitDir; err == nil && !Holds(r.Root, here); {
+	for r := own; err == nil && !Holds(r.Root, here); {
 		outer, failed := r.ask(ctx, "--show-superproject-working-tree")
 		if failed != nil || outer == "" {
 			break
 		}
+		var dir string
 		if r, dir, failed = at(ctx, outer, nil); failed != nil {
 			break
 		}
