@@ -93,7 +93,7 @@ func TestABadReferenceIsNotBlamedOnTheFunction(t *testing.T) {
 	for want, reference := range map[string]func(tensors) (tensors, error){
 		"the Reference of third: no luck": func(tensors) (tensors, error) { return nil, errors.New("no luck") },
 		"returned 0 tensors; expected 1":  func(tensors) (tensors, error) { return nil, nil },
-		"returned f32[5] as output 0":     func(tensors) (tensors, error) { return tensors{tensor.New(tensor.F32, 5)}, nil },
+		"returned f32[5] as output 0":     func(tensors) (tensors, error) { return each(tensor.F32, third)(tensors{tensor.New(tensor.F32, 5)}) },
 	} {
 		f, config := thirds(each(tensor.F32, third))
 		f.Reference = reference

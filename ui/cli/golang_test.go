@@ -72,6 +72,12 @@ func TestAGoKernelsMistakesAreNamed(t *testing.T) {
 	}
 }
 
+func TestAGoKernelThatHangsIsPlaced(t *testing.T) {
+	withOnlyGo(t)
+	writeFile(t, "k.go", reluInGo(`import "time"`, "time.Sleep(time.Hour)"))
+	tensortop(t, "check", "k.go", "--timeout", "2s").expect(exitFailed, "hung at k.go:6")
+}
+
 func TestAGoFileWithNoDirectivesIsOfferedThem(t *testing.T) {
 	withOnlyGo(t)
 	writeFile(t, "ops.go", "package ops\nfunc Scale(alpha float64, x []float64) { for i := range x { x[i] *= alpha } }\nfunc Other(s string) {}\n")

@@ -24,7 +24,7 @@ func (g *goFile) explain(err error) error {
 	rest := strings.TrimSpace(goEntryError.ReplaceAllString(log, ""))
 	switch {
 	case goLeftOut.MatchString(log):
-		return fmt.Errorf("Go leaves %s out on this machine, for its name or its //go:build line. To set a tag, add a line such as\n    // tensortop: flags -tags NAME", own.Name) //nolint:staticcheck,revive // Go is a name
+		return fmt.Errorf("Go leaves %s out on this machine, for its name or its //go:build line. To set a tag, add a line such as\n    // tensortop: flags -tags NAME", own.Name) //nolint:staticcheck // Go is a name
 	case inEntry == nil:
 		return err
 	case own.Go.Malformed != nil:

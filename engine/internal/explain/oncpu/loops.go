@@ -53,7 +53,7 @@ type function struct {
 func readFunctions(ctx context.Context, s explain.Subject, p *profile, table symbols.Table) (map[uint64]*function, error) {
 	binary := table.Binary()
 	if binary.Path == "" {
-		return nil, errors.New("Go's machine code is read only on Linux")
+		return nil, errors.New("a Go kernel's machine code is read only on Linux")
 	}
 	shares, ends := map[uint64]float64{}, map[uint64]uint64{}
 	for _, h := range p.hits {

@@ -11,7 +11,7 @@ import (
 )
 
 // locateAllowance is for a Go guest to write its traceback.
-const locateAllowance = 2 * time.Second
+const locateAllowance = 5 * time.Second
 
 // locate adds to a hang the line that a Go kernel is at. The worker is of no use afterwards.
 func (w *Worker) locate(fault *protocol.Fault) {
