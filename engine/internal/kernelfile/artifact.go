@@ -3,9 +3,10 @@ package kernelfile
 import (
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
+
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/tensortop/tensortop/engine/internal/guest"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/customop"
@@ -84,7 +85,10 @@ func (r *Resources) include(other Resources) {
 func (a *Artifact) API() string { return a.Language.API() }
 
 // Close removes the built files. A worker that has opened the artifact needs them no more.
-func (a *Artifact) Close() error { return os.RemoveAll(a.Folder) }
+func (a *Artifact) Close() error {
+	// On Windows a guest that was killed with its worker holds its program for a moment longer.
+	return robustio.RemoveAll(a.Folder)
+}
 
 // Cases lays the op out at each of the artifact's shapes.
 func (a *Artifact) Cases() ([]tensor.Case, error) {
