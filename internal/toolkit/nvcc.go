@@ -66,6 +66,19 @@ func (n NVCC) Cmd(ctx context.Context, arguments ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, n.Command[0], slices.Concat(n.Command[1:], arguments)...)
 }
 
+// CheckPaths refuses a path that nvcc would not keep as text. It starts its
+// passes through a shell, with each path between double quotes and little escaped.
+func CheckPaths(paths ...string) error {
+	for _, path := range paths {
+		if found := shellSyntax.FindString(path); found != "" {
+			return fmt.Errorf("nvcc cannot take a path with %s in it; rename or move %s", found, path)
+		}
+	}
+	return nil
+}
+
+var shellSyntax = regexp.MustCompile("[`\"]|\\$[({]")
+
 // ask returns what nvcc prints. If it fails, the answer is simply not there.
 func (n NVCC) ask(ctx context.Context, arguments ...string) string {
 	output, _ := n.Cmd(ctx, arguments...).CombinedOutput()

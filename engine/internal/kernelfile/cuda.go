@@ -27,6 +27,9 @@ func (v *variant) settleCUDAFlags(ctx context.Context, a *Artifact, noCard *NoCa
 		named, flags = []nvflags.Architecture{a.NoCard.Architecture}, append(slices.Clip(rest), "-arch="+a.NoCard.Architecture.String())
 	}
 	if v.onHost() {
+		if err := toolkit.CheckPaths(slices.Concat(v.tree.Paths(), v.tree.Search)...); err != nil {
+			return err
+		}
 		flags = v.hostFunctionFlags(ctx, a, flags, named, rest)
 	}
 	v.spec.Flags = flags

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,7 +17,8 @@ import (
 const (
 	oneBlock = relu + "// tensortop: grid 1\n// tensortop: block 64\n"
 	// reluKernel lacks its closing brace.
-	reluKernel = "__global__ void run(const float *x, float *y, int n) { int i = threadIdx.x; if (i < n) y[i] = x[i] < 0 ? 0 : x[i]; "
+	reluKernel   = "__global__ void run(const float *x, float *y, int n) { int i = threadIdx.x; if (i < n) y[i] = x[i] < 0 ? 0 : x[i]; "
+	idleLauncher = "__global__ void idle() {}\nvoid run(const float *x, float *y, int n) { idle<<<1, 1>>>(); }\n"
 )
 
 // countNVCC puts a script in front of nvcc, and returns how often it has compiled CUDA C++ to PTX.
@@ -110,6 +112,8 @@ func TestCUDAIsCheckedWithNoCard(t *testing.T) {
 		"libcu++":    {"#include <cuda/barrier>\n" + reluKernel + "}", "", engine.Unchecked, "built by NVRTC"},
 		"call":       {"// tensortop: call run(x, y)\n" + reluKernel + "}", "", engine.Failed, "takes 3 arguments, not 2"},
 		"grid":       {"// tensortop: grid 1, 70000\n" + call + reluKernel + "}", "", engine.Failed, "at most 65535"},
+		"empty grid": {"// tensortop: grid n / (n + 1)\n" + call + reluKernel + "}", "", engine.Failed, "the grid is [0] at relu:"},
+		"empty tail": {call + "// tensortop: grid n % 1\n" + call + reluKernel + "}", "", engine.Unchecked, "and not run"},
 		"shared":     {"// tensortop: shared 100 << 10\n" + call + reluKernel + "}", "sm_86", engine.Failed, "a block may have 99"},
 		"bounds":     {kernelWith("__launch_bounds__(32)"), "", engine.Failed, "allow 32"},
 		"cluster":    {kernelWith("__cluster_dims__(2, 1, 1)"), "", engine.Failed, "no multiple of the kernel's clusters"},
@@ -133,6 +137,36 @@ func TestCUDAIsCheckedWithNoCard(t *testing.T) {
 	config.Backends = []string{"cuda"}
 	_, _, err := engine.OpenKernelFileToCheck(t.Context(), write(t, "k.cu", oneBlock+reluKernel+"}\n"), nil, config, "")
 	wantAll(t, fmt.Sprint(err), "cuda is absent")
+}
+
+func TestAPathStaysTextForNVCC(t *testing.T) {
+	countNVCC(t)
+	library := filepath.Dir(writeIn(t, filepath.Join(t.TempDir(), "a,b $c"), "outside.h", "#define ZERO 0\n"))
+	kernel := oneBlock + "// tensortop: flags --nvcc \"-I" + library + "\"\n#include <outside.h>\n" + reluKernel + "*y = ZERO; }\n"
+	r := checkUnrun(t, write(t, "k.cu", kernel), "sm_80")
+	wantAll(t, fmt.Sprint(r.Errors, r.Warnings), "built by nvcc")
+
+	odd := filepath.Join(t.TempDir(), "a`b")
+	r = checkUnrun(t, writeIn(t, odd, "k.cu", oneBlock+"// tensortop: flags --nvcc -I.\n"+reluKernel+"}\n"), "sm_80")
+	wantAll(t, fmt.Sprint(r.Errors), "nvcc cannot take a path with ` in it", odd)
+	_, _, err := engine.OpenKernelFileToCheck(t.Context(), writeIn(t, odd, "k.cu", relu+idleLauncher), nil, engine.DefaultConfig(), "sm_80")
+	wantAll(t, fmt.Sprint(err), "nvcc cannot take a path with ` in it", odd)
+}
+
+func TestAHostFunctionIsBuiltByTheNVCCOfAnEnvironment(t *testing.T) {
+	environment := t.TempDir()
+	nvcc := writeIn(t, environment, "bin/nvcc", "#!/bin/sh\necho I am the one; exit 1\n")
+	if err := os.Chmod(nvcc, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for name, value := range map[string]string{"CUDACXX": "", "CUDA_HOME": "", "CUDA_PATH": "", "VIRTUAL_ENV": environment} {
+		t.Setenv(name, value)
+	}
+	if _, err := exec.LookPath("nvcc"); err == nil {
+		t.Skip("the nvcc on PATH comes first")
+	}
+	_, _, err := engine.OpenKernelFileToCheck(t.Context(), write(t, "k.cu", relu+idleLauncher), nil, engine.DefaultConfig(), "sm_80")
+	wantAll(t, fmt.Sprint(err), "I am the one")
 }
 
 func checkUnrun(t *testing.T, path, arch string) (result engine.CheckResult) {

@@ -3,6 +3,7 @@ package kernelfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/tensortop/tensortop/gpu"
 	"github.com/tensortop/tensortop/internal/nvflags"
@@ -53,6 +54,10 @@ func (a *Artifact) openWithNoCard() (tensor.Backend, error) {
 			if err != nil {
 				return nil, err
 			}
+			// One launch of several may be empty, such as the one for a remainder.
+			if !slices.Contains(c.Shape, 0) && !slices.ContainsFunc(planned, isTimedWork) {
+				return nil, fmt.Errorf("%s: the grid is %v at %s, so nothing would run; round it up with ceil(), or add a require line", a.Name, planned[len(planned)-1].Grid, c)
+			}
 			launches = append(launches, planned...)
 		}
 	}
@@ -70,6 +75,8 @@ func (a *Artifact) openWithNoCard() (tensor.Backend, error) {
 	}
 	return unrun{build.Compiler, build.Architecture}, nil
 }
+
+func isTimedWork(l gpu.Launch) bool { return !l.Setup && !slices.Contains(l.Grid, 0) }
 
 func (u unrun) Device() tensor.Device {
 	return tensor.Device{Name: "no card", Kind: tensor.GPU, Detail: u.compiler + " for " + u.architecture}

@@ -55,6 +55,9 @@ func (c *Compiler) Capabilities() []int { return c.program.Capabilities(context.
 // Compile builds a user's file after a prelude, with the kernels that its Entries name.
 // It goes by way of PTX, which shows their symbols and is what a newer card loads.
 func (c *Compiler) Compile(s driver.Source, prelude string, arch nvflags.Architecture) (code gpucode.Compiled, err error) {
+	if err := toolkit.CheckPaths(s.IncludeDirs...); err != nil {
+		return code, &driver.CompileError{Log: err.Error()}
+	}
 	work, err := os.MkdirTemp(s.WorkDir, "tensortop-nvcc-")
 	if err != nil {
 		return code, fmt.Errorf("cannot make a folder for nvcc; set %s to one that can be written: %w", text.TempVariable(), err)
@@ -133,9 +136,11 @@ func flagsOf(s driver.Source) []string {
 	}
 	flags = append(flags, nvflags.ForKernels(s.Flags)...)
 	for i, flag := range flags {
-		// nvcc splits a value at its commas, and NVRTC does not.
-		if strings.HasPrefix(flag, "-D") || strings.HasPrefix(flag, "-I") {
+		// nvcc splits a value at its commas, and NVRTC does not. A macro and a folder are each kept whole in their own way.
+		if strings.HasPrefix(flag, "-D") {
 			flags[i] = strings.ReplaceAll(flag, ",", `\,`)
+		} else if dir, ok := strings.CutPrefix(flag, "-I"); ok && strings.Contains(dir, ",") {
+			flags[i] = `-I"` + dir + `"`
 		}
 	}
 	return flags

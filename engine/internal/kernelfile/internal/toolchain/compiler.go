@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/tensortop/tensortop/internal/toolkit"
 )
 
 // Dialect says which compiler a file needs. One links the objects of those before it.
@@ -44,7 +46,7 @@ func find(d Dialect) (compiler, error) {
 	case CXX:
 		variable, title, names = "CXX", "C++", []string{"c++", "g++", "clang++"}
 	case CUDA:
-		variable, title, names = "CUDACXX", "CUDA", []string{"nvcc", os.Getenv("CUDA_HOME") + "/bin/nvcc", os.Getenv("CUDA_PATH") + "/bin/nvcc", "/usr/local/cuda/bin/nvcc"}
+		variable, title, names = "CUDACXX", "CUDA", toolkit.Programs("nvcc", "")
 	case C:
 	}
 	if chosen := strings.TrimSpace(os.Getenv(variable)); chosen != "" {
