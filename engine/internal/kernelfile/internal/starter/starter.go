@@ -103,14 +103,14 @@ func (r Request) Thread(axis int) string { return r.ThreadIndex[axis] }
 
 // Signature declares run.
 func (r Request) Signature() string {
-	return r.Kernel() + " run(" + cdirective.Parameters(r.arguments(), r.Global, r.Dialect) + r.Ids() + ")"
+	return r.Kernel() + " run(" + cdirective.Parameters(r.arguments(), r.Global, r.Dialect) + r.IDs() + ")"
 }
 
 // Int declares a kernel's parameter.
 func (r Request) Int(name string) string { return r.Dialect.Number("int", name) }
 
-// Ids ends the parameters of a kernel that reads its thread's index.
-func (r Request) Ids() string {
+// IDs ends the parameters of a kernel that reads its thread's index.
+func (r Request) IDs() string {
 	if r.ThreadParameter == "" {
 		return ""
 	}
