@@ -69,7 +69,7 @@ func TestLaunchesSuggestedForMetal(t *testing.T) {
 		"transpose(device const float *x, device float *y, constant int &rows, constant int &cols, uint2 at [[thread_position_in_grid]]) " +
 			"{ y[at.x * rows + at.y] = x[at.y * cols + at.x]; }": "grid cols, rows; call transpose(x, y, rows, cols)",
 		"softmax(device const float *x, device float *y, constant int &cols, threadgroup float *own, uint row [[threadgroup_position_in_grid]]) " +
-			"{ threadgroup_barrier(mem_flags::mem_threadgroup); }": "grid rows; block 256; shared 4096; call softmax(x, y, cols)",
+			"{ one_row(x, y, own, row); }": "grid rows; block 256; shared 4096; call softmax(x, y, cols)",
 	} {
 		message := mistakeIn(t, write(t, "k.metal", metalHead+"kernel void "+kernel)).Message
 		wantAll(t, strings.ReplaceAll(message, "\n    ", "\n"), directives(lines))

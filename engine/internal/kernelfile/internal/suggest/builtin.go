@@ -145,7 +145,7 @@ func launchesOf(spec *directive.Spec, f csource.Function) [][]string {
 	case x == "rows":
 		byRow := [][]string{{"grid rows", "block 256"}, {"grid rows", "block 32"}, {"grid ceil(rows/8)", "block 256"}}
 		launches = append(launches, byRow...)
-		if lex.Has(f.Body, "__syncthreads", "barrier", "__shfl_down_sync", "__shfl_xor_sync", "threadgroup_barrier", "simd_sum", "simd_max") {
+		if lex.Has(code, "__syncthreads", "barrier", "__shfl_down_sync", "__shfl_xor_sync", "threadgroup_position_in_grid") {
 			launches = append(byRow, launches[0])
 		}
 	}
