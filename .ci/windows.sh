@@ -36,7 +36,7 @@ finish() {
 trap finish EXIT
 mkdir "$WINEPREFIX"
 # Wine's services start here, so that none holds a test's output open.
-{ "$wineserver" --persistent && "$wine" wineboot --init; } >"$work/boot.log" 2>&1 </dev/null || { cat "$work/boot.log" && exit 1; }
+{ "$wineserver" --persistent && timeout --foreground 5m "$wine" wineboot --init; } >"$work/boot.log" 2>&1 </dev/null || { cat "$work/boot.log" && exit 1; }
 
 # Go takes its random numbers from a library that Wine 8 lacks.
 cat >"$work/random.c" <<'END'
@@ -44,7 +44,7 @@ cat >"$work/random.c" <<'END'
 BOOLEAN NTAPI SystemFunction036(PVOID, ULONG);
 __declspec(dllexport) BOOL WINAPI ProcessPrng(PBYTE data, SIZE_T size) { return SystemFunction036(data, (ULONG)size); }
 END
-(cd "$work" && "$wine" gcc -shared random.c -o prefix/drive_c/windows/system32/bcryptprimitives.dll)
+(cd "$work" && timeout --foreground 5m "$wine" gcc -shared random.c -o prefix/drive_c/windows/system32/bcryptprimitives.dll)
 
 # Windows' Go takes none of this machine's settings.
 windows_go=(env -u GOPATH -u GOMODCACHE -u GOFLAGS -u GOENV -u GOEXPERIMENT GOTOOLCHAIN=local "GOROOT=Z:$tools/go" "GOCACHE=Z:$tools/go-cache")
