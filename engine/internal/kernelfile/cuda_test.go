@@ -76,6 +76,14 @@ HELPERS(float)
 	wantAll(t, fmt.Sprint(r.Errors), "shown is host code", "calling a __host__ function")
 }
 
+func TestCuBLASBringsItsTypes(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "")
+	countNVCC(t)
+	const head = "#if 0\n#include <cublasLt.h>\n#else\n#include <cublas_v2.h>\n#endif\n"
+	r := checkUnrun(t, write(t, "k.cu", oneBlock+head+reluKernel+"__nv_bfloat16 b; half h; static_assert(__LINE__ == 10); }\n"), "")
+	wantAll(t, fmt.Sprint(r.Errors, r.Warnings), "built by NVRTC")
+}
+
 func TestCUDAIsLaunchedAsItsCodeAsks(t *testing.T) {
 	t.Setenv("LD_LIBRARY_PATH", cudatest.Fake(t))
 	const readsGridBarrier = `int at; asm volatile("mov.u32 %0, %%envreg1;" : "=r"(at)); if (at) *y = at; }`

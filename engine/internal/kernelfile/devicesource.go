@@ -103,12 +103,12 @@ func (in *inliner) expand(file *sources.File) string {
 			if !slices.Contains(in.hostHeaders, include.Path) {
 				in.hostHeaders = append(in.hostHeaders, include.Path)
 			}
-			edits = append(edits, csource.Replace(include.Line, ""))
+			edits = append(edits, csource.Replace(include.Line, in.typesFrom(include, file)))
 		}
 	}
 	// A mark in a branch that is not taken does nothing, though the header's lines were counted.
 	for _, line := range file.Preprocessor {
-		if end := line[len(line)-1]; len(file.Headers) > 0 && len(line) > 1 && lex.Has(line[1:2], "else", "elif", "endif") {
+		if end := line[len(line)-1]; len(edits) > 0 && len(line) > 1 && lex.Has(line[1:2], "else", "elif", "endif") {
 			edits = append(edits, csource.Edit{Start: end.End(), End: end.End(), Text: "\n" + lineMark(end.Line, file.Name)})
 		}
 	}
@@ -123,6 +123,25 @@ func (in *inliner) expand(file *sources.File) string {
 	identity := file.Identity()
 	first := slices.IndexFunc(in.tree.Files, func(other *sources.File) bool { return other.Text == file.Text && other.Identity() == identity })
 	return fmt.Sprintf("#ifndef TENSORTOP_ONCE_%[1]d\n#define TENSORTOP_ONCE_%[1]d\n%[2]s#endif\n", first, body)
+}
+
+// narrowTypes are the headers that cuBLAS's bring with them, and the names that need each.
+var narrowTypes = []struct {
+	header string
+	names  []string
+}{
+	{"cuda_fp16.h", []string{"half", "half2", "__half", "__half2", "__float2half"}},
+	{"cuda_bf16.h", []string{"nv_bfloat16", "nv_bfloat162", "__nv_bfloat16", "__nv_bfloat162", "__float2bfloat16"}},
+}
+
+// typesFrom returns what stands for a host's header. A name may lie in a branch that is not taken, so its header may be absent.
+func (in *inliner) typesFrom(include csource.Include, file *sources.File) (lines string) {
+	for _, types := range narrowTypes {
+		if strings.HasPrefix(include.Path, "cublas") && in.mentions(types.names...) {
+			lines += fmt.Sprintf("#if __has_include(<%[1]s>)\n#include <%[1]s>\n#endif\n%s", types.header, lineMark(include.Line[0].Line, file.Name))
+		}
+	}
+	return lines
 }
 
 // digest stands for the code as far as the parent can know it: the text without comments or layout.
