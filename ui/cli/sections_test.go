@@ -28,6 +28,7 @@ func TestCommandsTakeEveryKernelOfAFile(t *testing.T) {
 	brief := []string{"--min-time", "1ms", "--max-time", "50ms"}
 	tensortop(t, append([]string{"run", "k.c"}, brief...)...).expect(3, "k.c#plain", "called as stepped(n, y, x)", "transpose:4x8", "k.c#flip: wrong")
 	tensortop(t, "check", "k.c#missing").expect(2, "k.c has no kernel or function called missing; its kernels are plain, stepped, flip")
+	tensortop(t, "check", "k.c#count").expect(3, "cannot call count")
 	tensortop(t, append([]string{"tune", "k.c"}, brief...)...).expect(0, "k.c#stepped", "left out 2 kernels with no tune line")
 	tensortop(t, append([]string{"compare", "old.c", "k.c", "--threshold", "1000%"}, brief...)...).
 		expect(0, "old.c#plain", "flip is only in the new side", "gone is only in the old side")

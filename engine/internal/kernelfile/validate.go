@@ -106,7 +106,7 @@ func (f *File) mismatchMessage(call directive.Call) string {
 		} else {
 			b.WriteString(retypeAdvice)
 		}
-	case call.Implied:
+	case call.Implied && parts.Name == "run":
 		fmt.Fprintf(&b, "%s: cannot call run\n  expected: %s\n", f.Name, f.expectedSignature())
 	case found:
 		fmt.Fprintf(&b, "%s:%d: the call does not fit %s\n      call: %s\n     found: %s\n  %s gives: %s\n",
