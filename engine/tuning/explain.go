@@ -122,6 +122,7 @@ func explainWithBound(ctx context.Context, k *builtKernel, c tensor.Case, earlie
 		return nil, nil, cmp.Or(ctx.Err(), fmt.Errorf("%s on %s: %w", k.name, c, err))
 	}
 	e, s := found.against(earlier), found.subject
+	e.Warnings = k.contender.Warnings()
 	roof := schedule.FindRoof(ctx, s, schedule.Config(options.Config), roofcache.Default())
 	if p := engine.Place(c, cmp.Or(s.DeviceMS, s.HostMS), options.Config.Cold, roof); p != nil {
 		p.OneCore = s.OneThread

@@ -29,6 +29,8 @@ type Explanation struct {
 	Facts []Fact        `json:"facts"`
 	// Missing says what could not be found out, and what to install.
 	Missing []string `json:"missing"`
+	// Warnings are those that a result of the kernel has, such as a setup that is not timed.
+	Warnings []string `json:"warnings,omitempty"`
 	// Old and Race are the older version's explanation and the race against it, from [ExplainChange].
 	Old  *Explanation       `json:"old,omitempty"`
 	Race *engine.Comparison `json:"comparison,omitempty"`

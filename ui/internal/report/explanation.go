@@ -84,12 +84,12 @@ func explanationText(e *tuning.Explanation, tables []*Table, style Style) []stri
 	for _, t := range tables {
 		parts = append(parts, t.Text(style))
 	}
-	var missing string
-	for _, line := range e.Missing {
-		missing += style.paragraph(caution, "! ", line)
+	var remarks string
+	for _, line := range slices.Concat(e.Warnings, e.Missing) {
+		remarks += style.paragraph(caution, "! ", line)
 	}
-	if missing != "" {
-		parts = append(parts, missing)
+	if remarks != "" {
+		parts = append(parts, remarks)
 	}
 	return parts
 }
@@ -101,6 +101,9 @@ func explanationMarkdown(e *tuning.Explanation, tables []*Table) []string {
 	}
 	for _, f := range otherFindings(e) {
 		list += "- `" + f.ID + "` " + MarkdownText(f.Text) + "\n"
+	}
+	for _, line := range e.Warnings {
+		list += "- Warning: " + MarkdownText(line) + "\n"
 	}
 	for _, line := range e.Missing {
 		list += "- Missing: " + MarkdownText(line) + "\n"
