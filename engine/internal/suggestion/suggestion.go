@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,9 +22,10 @@ import (
 )
 
 const (
-	// patience ends the search for a guess of one op, and callLimit a call, which a wrong guess can make endless.
-	patience  = 20 * time.Second
-	callLimit = 10 * time.Second
+	// patience ends the search for a guess of one op.
+	patience = 20 * time.Second
+	// mostHangs ends the whole search. One may be the fault of a wrong guess.
+	mostHangs = 2
 )
 
 type status int
@@ -67,11 +69,12 @@ type trier struct {
 	// device is looked for once. absent says why there is none.
 	device string
 	absent error
+	hangs  int
 }
 
 func (t *trier) search(ctx context.Context) (best kernelfile.Guess, verdict string) {
 	var failures []outcome
-	for i, start := 0, time.Now(); i < len(t.suggestion.Guesses) && ctx.Err() == nil; i++ {
+	for i, start := 0, time.Now(); i < len(t.suggestion.Guesses) && t.hangs < mostHangs && ctx.Err() == nil; i++ {
 		g := t.suggestion.Guesses[i]
 		if i > 0 && g.Op == t.suggestion.Guesses[i-1].Op && time.Since(start) > patience {
 			continue
@@ -162,7 +165,13 @@ func (t *trier) try(ctx context.Context, g kernelfile.Guess) outcome {
 		return result(untried, t.absent)
 	}
 	contender := worker.KernelFile(artifact.Name, artifact, t.device)
-	w, err := client.Start(ctx, worker.TargetOf(contender), t.config.Threads, min(t.config.Timeout, callLimit))
+	target := worker.TargetOf(contender)
+	// The function is only guessed to be a kernel, and may as well save its buffer over the user's data.
+	if target.Folder, err = os.MkdirTemp("", "tensortop-trial-"); err != nil {
+		return result(untried, err)
+	}
+	defer func() { _ = os.RemoveAll(target.Folder) }()
+	w, err := client.Start(ctx, target, t.config.Threads, t.config.Timeout)
 	if err != nil {
 		return result(untried, err)
 	}
@@ -174,6 +183,9 @@ func (t *trier) try(ctx context.Context, g kernelfile.Guess) outcome {
 	for _, verb := range []protocol.Verb{protocol.Load, protocol.Check} {
 		request := protocol.Request{Verb: verb, Op: c.Op.Name, Shape: c.Shape, DType: c.DType(), Mix: protocol.MixOf(c), Seed: t.config.Seed}
 		_, err := w.Call(ctx, request, client.Expectation{})
+		if fault, ok := errors.AsType[*protocol.Fault](err); ok && fault.Cause == protocol.Hung {
+			t.hangs++
+		}
 		if err != nil && verb == protocol.Load && artifact.Language.InGuest() {
 			return result(untried, err) // an import failed, whatever the lines say
 		} else if err != nil {

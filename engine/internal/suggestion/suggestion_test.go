@@ -1,11 +1,13 @@
 package suggestion_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/internal/testenv"
@@ -78,6 +80,14 @@ func TestHalvesOnADevice(t *testing.T) {
 	wantOffer(t, "k.cl", code, "op relu; dtype f16; grid ceil(n/256); block 256; call relu(y, x, n)", "")
 }
 
+func TestGELUsFormGoesByItsCode(t *testing.T) {
+	const code = `kernel void gelu(global const half *x, global half *y, int n) {
+		int i = get_global_id(0);
+		float v = vload_half(i, x);
+		vstore_half(v / 2 * (1 + tanh(0.7978845608f * (v + 0.044715f * v * v * v))), i, y); }`
+	wantOffer(t, "k.cl", code, "op gelu-tanh; dtype f16; grid ceil(n/256); block 256; call gelu(x, y, n)", "")
+}
+
 func TestHalvesInCUDAWithOrWithoutACard(t *testing.T) {
 	if os.Getenv("CUDACXX") == "" {
 		testenv.Missing(t, "cuda_fp16.h comes with nvcc; source .ci/nvcc-install.sh")
@@ -85,6 +95,39 @@ func TestHalvesInCUDAWithOrWithoutACard(t *testing.T) {
 	const code = "#include <cuda_fp16.h>\n#if 1\ntypedef half T;\n#else\ntypedef float T;\n#endif\n" +
 		"__global__ void relu(T *out, const T *in, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) out[i] = fmaxf(in[i], 0); }"
 	wantOffer(t, "k.cu", code, "op relu; dtype f16; grid ceil(n/256); block 256; call relu(y, x, n)", "")
+}
+
+func TestATrialLeavesTheUsersFilesAlone(t *testing.T) {
+	testenv.Program(t, "cc")
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("weights.bin", []byte("trained"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	const code = `#include <stdio.h>
+void save(float *w, int n) { FILE *f = fopen("weights.bin", "wb"); fwrite(w, sizeof *w, 1, f); fclose(f); }`
+	wantOffer(t, "k.c", code, "size n = 1048576; inout w f32[n]; call save(w, n)", unchecked)
+	if kept, err := os.ReadFile("weights.bin"); string(kept) != "trained" {
+		t.Errorf("the file now holds %q, %v", kept, err)
+	}
+}
+
+func TestTheSearchEndsAtASecondHang(t *testing.T) {
+	testenv.Program(t, "cc")
+	dir := t.TempDir()
+	path, calls := filepath.Join(dir, "k.c"), filepath.Join(dir, "calls")
+	code := fmt.Sprintf(`#include <stdio.h>
+#include <unistd.h>
+void gelu(float *x, float *y, int n) { FILE *f = fopen(%q, "a"); fputc('.', f); fclose(f); for (;;) sleep(1); }`, calls)
+	if err := os.WriteFile(path, []byte(code), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	config := engine.DefaultConfig()
+	config.Timeout = 100 * time.Millisecond
+	_, _, err := engine.OpenKernelFile(t.Context(), path, nil, config)
+	made, _ := os.ReadFile(calls) // a call may be ended before it writes
+	if !strings.Contains(fmt.Sprint(err), "hung") || len(made) > 2 {
+		t.Errorf("after %d calls: %v", len(made), err)
+	}
 }
 
 func wantOffer(t *testing.T, name, code, lines, verdict string) {

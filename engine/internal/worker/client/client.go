@@ -38,6 +38,8 @@ type Target struct {
 	Serve func(ctx context.Context, requests io.Reader, replies io.Writer)
 	// Wrapper, if set, is a command that starts the child, such as a profiler. See [Worker.Finish].
 	Wrapper []string
+	// Folder, if set, is the child's working directory.
+	Folder string
 }
 
 // Worker is the parent's handle on a worker. One goroutine at a time may call it.
@@ -62,7 +64,7 @@ type Worker struct {
 func Start(ctx context.Context, target Target, threads int, timeout time.Duration) (*Worker, error) {
 	spec := target.Spec
 	spec.Threads = threads
-	w, err := spawn(target.Name, target.Serve, target.Wrapper...)
+	w, err := spawn(target)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +80,7 @@ func Start(ctx context.Context, target Target, threads int, timeout time.Duratio
 
 // Find lists one family's devices from a worker, since even that loads drivers.
 func Find(ctx context.Context, family string, threads int) ([]tensor.Availability, error) {
-	w, err := spawn(family, nil)
+	w, err := spawn(Target{Name: family})
 	if err != nil {
 		return nil, err
 	}
@@ -87,12 +89,12 @@ func Find(ctx context.Context, family string, threads int) ([]tensor.Availabilit
 	return reply.Devices, err
 }
 
-func spawn(label string, serve func(context.Context, io.Reader, io.Writer), wrapper ...string) (*Worker, error) {
+func spawn(target Target) (*Worker, error) {
 	var l *link
 	var err error
-	if serve != nil {
-		l = startInProcess(serve)
-	} else if l, err = startProcess(label, wrapper); err != nil {
+	if target.Serve != nil {
+		l = startInProcess(target.Serve)
+	} else if l, err = startProcess(target.Name, target.Folder, target.Wrapper); err != nil {
 		return nil, err
 	}
 	w := &Worker{link: l, replies: make(chan protocol.Reply), gone: make(chan struct{})}

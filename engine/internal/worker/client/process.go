@@ -33,7 +33,7 @@ type link struct {
 }
 
 // startProcess starts the worker through the wrapper's command, if there is one.
-func startProcess(label string, wrapper []string) (*link, error) {
+func startProcess(label, folder string, wrapper []string) (*link, error) {
 	if !ProgramServes.Load() {
 		return nil, errors.New("this program cannot start workers: call engine.ServeWorker first thing in main or TestMain")
 	}
@@ -46,7 +46,8 @@ func startProcess(label string, wrapper []string) (*link, error) {
 	}
 	command := append(slices.Clip(wrapper), binary, "worker", label) // the last two are for people reading ps
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Env = append(os.Environ(), protocol.WorkerVariable+"=1")
+	cmd.Dir = folder
+	cmd.Env = append(cmd.Environ(), protocol.WorkerVariable+"=1")
 	stderr := new(stderrTail)
 	cmd.Stderr, cmd.WaitDelay = stderr, time.Second
 	in, err := cmd.StdinPipe()

@@ -32,7 +32,7 @@ type Race struct {
 // StartRace returns as soon as the process exists, so it can start up during a compile.
 // With serve, the race is in this process; see [Target].
 func StartRace(timeout time.Duration, serve func(context.Context, io.Reader, io.Writer)) (*Race, error) {
-	w, err := spawn("race", serve)
+	w, err := spawn(Target{Name: "race", Serve: serve})
 	if err != nil {
 		return nil, err
 	}

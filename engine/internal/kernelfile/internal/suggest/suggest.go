@@ -13,6 +13,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/ctype"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -83,7 +84,12 @@ func Directives(file File) (guesses []Guess, others []string) {
 	}
 	guesses = builtinGuesses(spec, best, types)
 	if spec.Op == "gelu" {
-		guesses = append(guesses, builtinGuesses(&directive.Spec{Op: "gelu-tanh"}, best, types)...)
+		// In 16 bits either form passes as the other, so only the code tells them apart.
+		at := len(guesses)
+		if lex.Has(best.Body, "tanh", "tanhf", "Tanh", "0.044715", "0.044715f") {
+			at = 0
+		}
+		guesses = slices.Insert(guesses, at, builtinGuesses(&directive.Spec{Op: "gelu-tanh"}, best, types)...)
 	}
 	// Where a call or a launch is hard to guess, lines that nothing checks would only hide that it is wrong.
 	if isProduct(spec.Op) || spec.Op == "transpose" || best.Kernel && len(spec.Arguments().Sizes) > 1 {
