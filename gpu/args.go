@@ -28,6 +28,7 @@ type argKind uint8
 const (
 	operandArg argKind = iota
 	scratchArg
+	nullArg
 	sharedArg
 	seedArg
 	wideSeedArg
@@ -49,6 +50,9 @@ func (a Arg) Offset(bytes int64) Arg {
 	a.offset += bytes
 	return a
 }
+
+// Null passes a null pointer, for a buffer that the kernel can do without.
+func Null() Arg { return Arg{kind: nullArg} }
 
 // Shared passes the launch's dynamic shared memory to an OpenCL __local parameter.
 func Shared() Arg { return Arg{kind: sharedArg} }
@@ -92,7 +96,7 @@ func (a Arg) seeded(seed uint64) Arg { return Arg{kind: a.kind, bits: seed} }
 // natural returns the type of parameter that takes the argument as it is.
 func (a Arg) natural() driver.Param {
 	switch a.kind {
-	case operandArg, scratchArg:
+	case operandArg, scratchArg, nullArg:
 		return driver.Param{Class: driver.Pointer}
 	case sharedArg:
 		return driver.Param{Class: driver.Local}
@@ -159,6 +163,8 @@ func (k *kernel) value(a Arg, param driver.Param) (driver.Value, error) {
 	switch a.kind {
 	case sharedArg:
 		return driver.Value{}, nil
+	case nullArg:
+		return driver.Value{Size: 8, IsBuffer: true}, nil
 	case seedArg, wideSeedArg:
 		return a.seeded(k.problem.Seed).number(param), nil
 	case scratchArg:

@@ -18,7 +18,7 @@ type Source struct {
 	// has none. If nvcc builds the file, it includes those that it has.
 	HostHeaders []string
 	// WithHostCode is a CUDA file's Text before its host code was taken out, and HostNames are what that
-	// code declares. If Text fails for want of one, or inside a library's header, nvcc builds this in its place.
+	// code declares. If Text fails for want of one, or inside a header with no kernels, nvcc builds this in its place.
 	WithHostCode string
 	HostNames    []string
 	// WorkDir, if set, is a folder in which CUDA builds are kept, for any process that compiles

@@ -137,8 +137,12 @@ func (v *variant) dialectOf(unit *sources.File) toolchain.Dialect {
 }
 
 func (v *variant) unitText(unit *sources.File) string {
-	edits := v.edits[unit]
-	for _, line := range unit.Lines("pragma", "once") {
+	edits, once := v.edits[unit], unit.Lines("pragma", "once")
+	if once != nil && slices.Contains(sources.Closure(slices.Concat(v.forced, unit.Included())...), unit) {
+		// The pragma knows only the file itself, so its text would come a second time with the header that includes it.
+		return v.macros + `#include "` + filepath.Base(unit.Path) + "\"\n"
+	}
+	for _, line := range once {
 		edits = append(slices.Clip(edits), csource.Replace(line, ""))
 	}
 	return v.macros + lineMark(1, unit.Name) + csource.Apply(unit.Text, edits) + "\n\n"

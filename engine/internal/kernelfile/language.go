@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 	"github.com/tensortop/tensortop/engine/internal/versionstore"
 	"github.com/tensortop/tensortop/internal/gpuapi"
 	"github.com/tensortop/tensortop/internal/kernelname"
@@ -52,7 +53,7 @@ type languageRow struct {
 var languages = []languageRow{
 	{C, []string{".c", ".h"}, "", &cDriver},
 	{CPP, []string{".cpp", ".cc", ".cxx", ".c++", ".hpp", ".hh", ".hxx"}, "", &cppDriver},
-	{OpenCL, []string{".cl"}, gpuapi.OpenCL, &openCLDriver},
+	{OpenCL, sources.OpenCLExtensions, gpuapi.OpenCL, &openCLDriver},
 	{CUDA, []string{".cu", ".cuh"}, gpuapi.CUDA, &cudaDriver},
 	{Metal, []string{".metal"}, gpuapi.Metal, &metalDriver},
 	{Python, []string{".py"}, "", pythonDriver{}},

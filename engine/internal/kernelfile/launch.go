@@ -68,6 +68,8 @@ func (a *Artifact) argument(scope *directive.Scope, c tensor.Case, tokens []lex.
 		return gpu.Seed(), nil
 	case 0 <= i && i < len(buffers):
 		return bufferArgument(c, i), nil
+	case i < 0 && (word == "nullptr" || word == "NULL"):
+		return gpu.Null(), nil
 	case i < 0 && lex.Has(tokens, buffers...):
 		return gpu.Arg{}, a.Spec.Errorf(line, "in %q: expected a buffer, or one with an offset in its own elements, as in x + n/2, &x[k] or (float4 *)(x + k)", word)
 	}

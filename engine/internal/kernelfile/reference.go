@@ -40,11 +40,22 @@ func (f *File) referenceIn(plain *sources.File) *File {
 	}
 	r.Name, r.Path, r.Language, r.units, r.forced = plain.Name, plain.Path, languageOfFile(plain), []*sources.File{plain}, nil
 	spec.File, spec.Tunables = plain.Name, nil
+	if r.Language == C {
+		spec.Flags = slices.DeleteFunc(spec.Flags, f.forcesCPPHeader)
+	}
 	spec.Calls = cdirective.CallsIn(plain.Unit)
 	if spec.Calls == nil {
 		spec.Calls = []directive.Call{spec.ImpliedCall(soleFunction(plain.Unit, len(spec.Arguments().Names())), directive.Launch{}, 1)}
 	}
 	return &r
+}
+
+// forcesCPPHeader reports whether a flag is the -include of a header that C cannot compile.
+func (f *File) forcesCPPHeader(flag string) bool {
+	path, ok := strings.CutPrefix(flag, "-include")
+	return ok && slices.ContainsFunc(f.forced, func(header *sources.File) bool {
+		return header.Path == f.tree.Abs(path) && languageOfFile(header) == CPP && !header.Mentions("__cplusplus")
+	})
 }
 
 // soleFunction returns the one function that takes so many arguments, and otherwise run.

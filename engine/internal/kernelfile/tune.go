@@ -62,6 +62,11 @@ func (f *File) variant(chosen Values) *variant {
 	spec := *f.spec
 	v := &variant{File: f, values: Values{}, spec: &spec, edits: map[*sources.File][]csource.Edit{}}
 	constants := f.constants()
+	if f.Language == OpenCL {
+		for _, file := range f.files() {
+			v.edits[file] = slices.Clone(file.Quotes)
+		}
+	}
 	for _, macro := range spec.Undefs {
 		v.undefine(macro.Text)
 	}

@@ -76,8 +76,9 @@ func (r request) compile() (*Code, error) {
 	first := firstError(refused.Log)
 	name := first.undefinedName()
 	missed := slices.Contains(r.HostNames, name)
+	cutUp := r.isCutUpHostFile(first.file)
 	// A library may miss something that it does not name, such as a template's specialisation.
-	if !missed && (len(r.HostNames) == 0 || r.isOwn(first) || first.inOurs()) {
+	if !missed && !cutUp && (len(r.HostNames) == 0 || r.isOwn(first) || first.inOurs()) {
 		return nil, err
 	}
 	r.Text = r.WithHostCode
@@ -86,6 +87,8 @@ func (r request) compile() (*Code, error) {
 	}
 	if missed {
 		refused.Log += fmt.Sprintf("\n%s is host code, which was set aside. For a kernel to use it, mark it __device__ or constexpr.\nWith the host code kept: %v", name, err)
+	} else if cutUp {
+		refused.Log = fmt.Sprintf("%s\nThat is after the host code of %s was set aside.\nWith the host code kept: %v", errorLine.FindString(refused.Log), first.file, err)
 	}
 	return nil, refused
 }

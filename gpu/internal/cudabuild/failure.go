@@ -77,6 +77,26 @@ func (r request) isOwn(d diagnostic) bool {
 	return d.file == "" || d.file == r.Name || strings.Contains(r.Text, " "+strconv.Quote(d.file)+"\n")
 }
 
+var deviceCode = regexp.MustCompile(`\b__(global|device)__\b`)
+
+// isCutUpHostFile reports whether a header of the user's has no device code, and lost some host code. What is
+// left may not compile, as with a vendored library whose macros hide where its declarations start.
+func (r request) isCutUpHostFile(file string) bool {
+	whole := linesOf(r.WithHostCode, file)
+	return file != r.Name && whole != linesOf(r.Text, file) && whole != "" && !deviceCode.MatchString(whole)
+}
+
+// linesOf returns what follows each of a file's line marks in a text.
+func linesOf(text, file string) string {
+	var lines strings.Builder
+	for part := range strings.SplitSeq(text, "#line ") {
+		if mark, rest, _ := strings.Cut(part, "\n"); strings.HasSuffix(mark, " "+strconv.Quote(file)) {
+			lines.WriteString(rest)
+		}
+	}
+	return lines.String()
+}
+
 // headerPackages names NVIDIA's packages, for pip with CUDA 12, for pip with CUDA 13, and for conda. Each
 // row has those that its headers include, too, so that one installation is enough.
 var headerPackages = []struct {

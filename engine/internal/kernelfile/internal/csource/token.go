@@ -73,6 +73,32 @@ func Count(text string) (tokens int) {
 	return tokens
 }
 
+// Unquote takes a text of nothing but raw strings and comments, and puts spaces for the strings' marks, so that
+// nothing moves. It also returns the edits that remove those marks. Any other text is returned as it is.
+func Unquote(text string) (code string, marks []Edit) {
+	for at := 0; at < len(text); at++ {
+		if text[at] <= ' ' {
+			continue
+		}
+		kind, length := next(text[at:])
+		if kind != lex.Comment {
+			delimiter, inside, _ := strings.Cut(text[at:at+length], "(")
+			delimiter, raw := strings.CutPrefix(delimiter, `R"`)
+			closing := ")" + delimiter + `"`
+			if !raw || !strings.HasSuffix(inside, closing) {
+				return text, nil
+			}
+			marks = append(marks, Edit{at, at + length - len(inside), ""}, Edit{at + length - len(closing), at + length, ""})
+		}
+		at += length - 1
+	}
+	blanked := []byte(text)
+	for _, mark := range marks {
+		copy(blanked[mark.Start:], strings.Repeat(" ", mark.End-mark.Start))
+	}
+	return string(blanked), marks
+}
+
 // Tokens returns the code of a fragment, such as an expression.
 func Tokens(fragment string) []lex.Token {
 	// The leading token keeps a # from reading as a preprocessor line.

@@ -3,6 +3,7 @@ package directive
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,6 +14,13 @@ import (
 
 // deepestConstant bounds a chain of constants that are defined by one another.
 const deepestConstant = 64
+
+// limits are the constants of C's headers that ranges and arguments use.
+var limits = map[string]expr.Value{
+	"INT_MIN": {Number: math.MinInt32}, "INT_MAX": {Number: math.MaxInt32},
+	"INT32_MIN": {Number: math.MinInt32}, "INT32_MAX": {Number: math.MaxInt32},
+	"FLT_MAX": {Number: math.MaxFloat32, Real: true}, "FLT_EPSILON": {Number: 0x1p-23, Real: true},
+}
 
 // Scope evaluates a spec's expressions at one shape.
 type Scope struct {
@@ -37,6 +45,9 @@ func (s *Scope) lookup(name string) (expr.Value, error) {
 	}
 	names = append(names, slices.Sorted(maps.Keys(s.spec.Constants))...)
 	i := s.spec.Resolve(name, names)
+	if limit, ok := limits[name]; ok && i < 0 {
+		return limit, nil
+	}
 	if i < 0 {
 		return expr.Value{}, fmt.Errorf("unknown name %q; expected %s", text.Clip(name), strings.Join(append(names, "a tuned name or a constant of the file"), ", "))
 	}

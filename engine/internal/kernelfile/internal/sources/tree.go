@@ -13,6 +13,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
@@ -39,7 +40,12 @@ type File struct {
 	Headers map[int]*File
 	// Computed holds the headers that it names through macros, as a compiler listed them.
 	Computed []*File
+	// Quotes take out the raw string's marks around an OpenCL file that is written for C++ to #include.
+	Quotes []csource.Edit
 }
+
+// OpenCLExtensions are those of OpenCL files, the usual one first.
+var OpenCLExtensions = []string{".cl", ".opencl", ".ocl"}
 
 // Incomplete reports whether the file includes a header, other than a system's, that was not found.
 func (f *File) Incomplete() bool {
@@ -89,7 +95,11 @@ func (t *Tree) read(ctx context.Context, origin Origin, path string) (*File, err
 	if err != nil {
 		return nil, err
 	}
-	t.bytes, t.tokens = t.bytes+len(content), t.tokens+csource.Count(content)
+	code, quotes := content, []csource.Edit(nil)
+	if slices.Contains(OpenCLExtensions, strings.ToLower(filepath.Ext(path))) {
+		code, quotes = csource.Unquote(content)
+	}
+	t.bytes, t.tokens = t.bytes+len(content), t.tokens+csource.Count(code)
 	if t.bytes > maxBytes || t.tokens > maxTokens || len(t.Files) == maxFiles {
 		return nil, ErrTooLarge
 	}
@@ -97,7 +107,8 @@ func (t *Tree) read(ctx context.Context, origin Origin, path string) (*File, err
 	if err != nil {
 		name = path
 	}
-	f := &File{Unit: csource.Scan(content), Path: path, Name: filepath.ToSlash(name), Headers: map[int]*File{}}
+	f := &File{Unit: csource.Scan(code), Path: path, Name: filepath.ToSlash(name), Headers: map[int]*File{}, Quotes: quotes}
+	f.Text = content
 	t.tried[path], t.Files = f, append(t.Files, f)
 	return f, nil
 }
@@ -164,15 +175,20 @@ func (t *Tree) find(ctx context.Context, from *File, include csource.Include) (*
 	return nil, nil
 }
 
+// Included lists the headers that the file itself includes.
+func (f *File) Included() []*File {
+	var headers []*File
+	for _, offset := range slices.Sorted(maps.Keys(f.Headers)) {
+		headers = append(headers, f.Headers[offset])
+	}
+	return append(headers, f.Computed...)
+}
+
 // Closure returns the files, then every header that they reach.
 func Closure(files ...*File) []*File {
 	all := slices.Clone(files)
 	for i := 0; i < len(all); i++ {
-		var headers []*File
-		for _, offset := range slices.Sorted(maps.Keys(all[i].Headers)) {
-			headers = append(headers, all[i].Headers[offset])
-		}
-		for _, header := range append(headers, all[i].Computed...) {
+		for _, header := range all[i].Included() {
 			if !slices.Contains(all, header) {
 				all = append(all, header)
 			}

@@ -1,0 +1,68 @@
+package kernelfile_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tensortop/tensortop/internal/cudatest"
+	"github.com/tensortop/tensortop/internal/testenv"
+)
+
+func TestAHeaderThatItsOwnHeadersIncludeIsBuiltOnce(t *testing.T) {
+	const all = "#pragma once\n#define BASE 2\n#include \"k.h\"\n"
+	head := relu + "// tensortop: tune MORE = 1\n#pragma once\n#define MORE 9\n"
+	for _, compiler := range []string{"gcc", "clang"} {
+		t.Setenv("CC", testenv.Program(t, compiler))
+		for _, way := range []string{"#include \"all.h\"\n", "// tensortop: flags -include all.h\n"} {
+			path := write(t, "k.h", head+way+writing("BASE + MORE"), "all.h", all)
+			if got := written(t, build(t, read(t, path), nil)); got != 3 {
+				t.Errorf("%s, by %q: got %v", compiler, way, got)
+			}
+		}
+	}
+}
+
+func TestAReferenceInCIsSparedAForcedCPPHeader(t *testing.T) {
+	t.Parallel()
+	head := directives("size n = 8; in x f32[n]; out y f32[n]; reference plain.c; flags -include all.h -include two.h")
+	const body = "void run(const float *x, float *y, int n) { for (int i = 0; i < n; i++) y[i] = TWO * x[i]; }\n"
+	wantRight(t, write(t, "k.cpp", head+body, "plain.c", body, "all.h", "namespace lib {}\n", "two.h", "#define TWO 2\n"))
+}
+
+func TestOpenCLThatIsWrittenForCPPToInclude(t *testing.T) {
+	t.Parallel()
+	text := relu + directives("flags -include common.opencl; tune FLOOR = 0; grid n") + `R"cl(
+#define FLOOR 5
+real lifted(real v) { return fmax(v, FLOOR); }
+)cl" // in two parts
+R"(kernel void run(global const real *x, global real *y, int n) { y[get_global_id(0)] = lifted(x[get_global_id(0)]); })"`
+	path := write(t, "k.opencl", text, "common.opencl", "R\"(\ntypedef float real;\n)\"\n")
+	wantRight(t, path)
+	if got := read(t, path).Text; got != text {
+		t.Errorf("the text to store is %q", got)
+	}
+}
+
+func TestADeviceCallTakesNullAndLimits(t *testing.T) {
+	t.Setenv("LD_LIBRARY_PATH", cudatest.Fake(t))
+	const body = "const float *x, GLOBAL float *y, GLOBAL int *bias, int least) { y[ID] = bias || least != -2147483647 - 1 ? 9 : x[ID] < 0 ? 0 : x[ID]; }\n"
+	wantRight(t, write(t, "k.cu", relu+directives("flags -DGLOBAL= -DID=threadIdx.x; grid 1; block n; call run(x, y, nullptr, INT_MIN)")+"__global__ void run("+body))
+	wantRight(t, write(t, "k.cl", relu+directives("flags -DGLOBAL=global -DID=get_global_id(0); grid n; call run(x, y, (int *)NULL, INT_MIN)")+"kernel void run(global "+body))
+}
+
+func TestAVendoredHostLibraryIsKeptWhole(t *testing.T) {
+	t.Setenv("CUDA_VISIBLE_DEVICES", "")
+	countNVCC(t)
+	const library = `#define OPEN namespace lib {
+#define CLOSE }
+OPEN
+inline int first() { return 1; }
+CLOSE
+const int scale = 2;
+`
+	kernel := oneBlock + "#include \"lib.h\"\n" + reluKernel + "*y *= scale; }\n"
+	r := checkUnrun(t, write(t, "k.cu", kernel, "lib.h", library), "")
+	wantAll(t, fmt.Sprint(r.Errors, r.Warnings), "built by nvcc")
+	r = checkUnrun(t, write(t, "k.cu", kernel, "lib.h", library+"int broken = oops;\n"), "")
+	wantAll(t, fmt.Sprint(r.Errors), "the host code of lib.h was set aside", "oops")
+}
