@@ -12,6 +12,11 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # These are kernel files, which the demo shows whole.
+      - path: engine/internal/demo/steps/
+        text: ^(exported|package-comments)
 formatters:
   enable: [gofmt]
 issues:

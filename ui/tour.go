@@ -89,7 +89,7 @@ func newTour(m *model, session control.Session) *tour {
 			return len(versions) > 0 && versions[len(versions)-1].Settled() && !versions[len(versions)-1].Explaining
 		}, lasts: 4 * time.Second},
 		{caption: "Why: each line's share of the time, sampled in a turn that is not timed", start: keys("h"), lasts: 5 * time.Second},
-		{caption: "Now your own: tensortop new matmul mm.c && tensortop watch mm.c", start: keys("h"), lasts: 6 * time.Second},
+		{caption: "Now your own: tensortop new matmul matmul.go && tensortop watch matmul.go", start: keys("h"), lasts: 6 * time.Second},
 	}
 	return t
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-const demoFile = "matmul.go"
-
 // A worker is this same program, so it finds the steps under the same keys.
 func init() {
 	for _, step := range demo.Steps() {
@@ -48,14 +46,14 @@ func (s *Session) Advance() (caption string, ok bool) {
 	if !ok {
 		return "", false
 	}
-	code, assembly := step.Source()
-	d := savedFile{file: demoFile, sources: []source{{Path: demoFile, Text: code}}}
-	if assembly != "" {
-		d.sources = append(d.sources, source{Path: "tile.s", Text: assembly})
+	d := savedFile{file: demo.KernelFile}
+	for _, file := range step.Files() {
+		d.sources = append(d.sources, source{Path: file.Name, Text: file.Text})
 	}
+	code := d.sources[0].Text
 	d.build = func(context.Context) (*builtKernel, error) {
 		c, err := tensor.ParseCase(demo.Case)
-		return &builtKernel{name: demoFile, contender: worker.Registered(demoFile, demoKey(step), c), source: code}, err
+		return &builtKernel{name: demo.KernelFile, contender: worker.Registered(demo.KernelFile, demoKey(step), c), source: code}, err
 	}
 	s.submit(d, time.Now())
 	return step.Caption, true

@@ -14,7 +14,7 @@ import (
 	"github.com/tensortop/tensortop/internal/text"
 )
 
-var errDemoSteps = errors.New("the demo's steps are built in; tensortop new matmul mm.c starts a kernel of your own")
+var errDemoSteps = errors.New("the demo's steps are built in; tensortop new matmul matmul.go starts a kernel of your own")
 
 // WriteStarter writes a working kernel for an op, or for "custom", in the
 // language of the path's extension. It never overwrites. An unknown op or

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/sys/cpu"
-
 	"github.com/tensortop/tensortop/internal/testenv"
 )
 
@@ -82,24 +80,6 @@ func TestAGoFileWithNoDirectivesIsOfferedThem(t *testing.T) {
 	withOnlyGo(t)
 	writeFile(t, "ops.go", "package ops\nfunc Scale(alpha float64, x []float64) { for i := range x { x[i] *= alpha } }\nfunc Other(s string) {}\n")
 	tensortop(t, "check", "ops.go").expect(exitFailed, "inout x f64[n]", "call Scale(1.0, x)", "it builds and runs")
-}
-
-func TestTheDemosKernelRunsAsAFileWithItsAssembly(t *testing.T) {
-	files := map[string]string{"tile.go": "package demo\nfunc tile4x16(a, b, c *float32, k, n int)\n"}
-	for _, name := range []string{"step_simd.go", "tile_amd64.s", "tile_arm64.s"} {
-		text, err := os.ReadFile("../../engine/internal/demo/" + name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		files[name] = string(text)
-	}
-	if runtime.GOARCH != "arm64" && (!cpu.X86.HasAVX2 || !cpu.X86.HasFMA) {
-		t.Skip("it needs AVX2 or NEON")
-	}
-	files["step_simd.go"] += "// tensortop: op matmul\n// tensortop: shape 32\n// tensortop: require m % 4 == 0, n % 16 == 0\n"
-	withOnlyGo(t)
-	edit(t, files)
-	tensortop(t, "run", "step_simd.go#simd").expect(exitOK, "matmul:32x32x32", "p50")
 }
 
 func TestARevisionOfAGoKernelHasItsOwnLocalModules(t *testing.T) {

@@ -1,6 +1,6 @@
 // Package demo is one matmul at each step of being tuned, mistakes included.
-// The steps are built in, so the demo needs no compiler, and each carries the
-// source that it was compiled from. Start with [Steps].
+// Each folder under steps has a kernel file that watch takes as it stands. They are
+// compiled in, so the demo needs no compiler. Start with [Steps].
 package demo
 
 import (
@@ -12,11 +12,19 @@ import (
 
 	"github.com/klauspost/cpuid/v2"
 
+	columns "github.com/tensortop/tensortop/engine/internal/demo/steps/columns"
+	hasty "github.com/tensortop/tensortop/engine/internal/demo/steps/hasty"
+	naive "github.com/tensortop/tensortop/engine/internal/demo/steps/naive"
+	reordered "github.com/tensortop/tensortop/engine/internal/demo/steps/reordered"
+	tiled "github.com/tensortop/tensortop/engine/internal/demo/steps/tiled"
 	"github.com/tensortop/tensortop/tensor"
 )
 
 // Case is what the steps are raced on.
 const Case = op + ":256"
+
+// KernelFile is the name of every step's Go file.
+const KernelFile = "matmul.go"
 
 // op is what every step computes.
 const op = "matmul"
@@ -24,7 +32,7 @@ const op = "matmul"
 // widestTile divides every size that the steps can take.
 const widestTile = 16
 
-//go:embed step_*.go tile_*.s
+//go:embed steps
 var sources embed.FS
 
 // Step is one version of the matmul. It is a [tensor.Backend].
@@ -38,25 +46,27 @@ type Step struct {
 // Steps lists the versions in order. The last needs AVX2 or NEON, and is left out without.
 func Steps() []Step {
 	steps := []Step{
-		{Name: "naive", matmul: naive, Caption: "Start from the textbook triple loop."},
-		{Name: "reordered", matmul: reordered, Caption: "Swap two loops, so that memory is read in order."},
-		{Name: "columns", matmul: columns, Caption: "A guess: go down the columns instead. Is it better?"},
-		{Name: "hasty", matmul: hasty, Caption: "Keep a tile of sums in registers, with an off-by-one."},
-		{Name: "tiled", matmul: tiled, Caption: "Fix the loop's bound, and the tile gets its time."},
+		{Name: "naive", matmul: naive.Run, Caption: "Start from the textbook triple loop."},
+		{Name: "reordered", matmul: reordered.Run, Caption: "Swap two loops, so that memory is read in order."},
+		{Name: "columns", matmul: columns.Run, Caption: "A guess: go down the columns instead. Is it better?"},
+		{Name: "hasty", matmul: hasty.Run, Caption: "Keep a tile of sums in registers, with an off-by-one."},
+		{Name: "tiled", matmul: tiled.Run, Caption: "Fix the loop's bound, and the tile gets its time."},
 	}
-	if hasVectors() {
-		steps = append(steps, Step{Name: "simd", matmul: simd, assembly: "tile_" + runtime.GOARCH + ".s", Caption: "Widen the tile, and compute it with SIMD instructions."})
-	}
-	return steps
+	return append(steps, simdSteps()...)
 }
 
-// Source returns the step's Go code and its assembly, which may be empty.
-func (s Step) Source() (code, assembly string) {
-	read := func(name, header string) string {
-		text, _ := sources.ReadFile(name) // only a step without assembly lacks its file
-		return strings.TrimPrefix(strings.ReplaceAll(string(text), "\r\n", "\n"), header)
+// File is one of a step's sources.
+type File struct{ Name, Text string }
+
+// Files returns the step's kernel file, and then its assembly if it has any.
+func (s Step) Files() (files []File) {
+	for _, name := range []string{KernelFile, s.assembly} {
+		if name != "" {
+			text, _ := sources.ReadFile("steps/" + s.Name + "/" + name) // it was compiled from them
+			files = append(files, File{name, strings.ReplaceAll(string(text), "\r\n", "\n")})
+		}
 	}
-	return read("step_"+s.Name+".go", "package demo\n\n"), read(s.assembly, "#include \"textflag.h\"\n\n")
+	return files
 }
 
 // Device implements [tensor.Backend].

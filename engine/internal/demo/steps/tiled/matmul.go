@@ -1,6 +1,10 @@
-package demo
+// tensortop: op matmul
+// tensortop: shape 256
+// tensortop: require m % 2 == 0, n % 4 == 0
 
-func tiled(a, b, c []float32, m, k, n int) {
+package kernel
+
+func Run(a, b, c []float32, m, k, n int) {
 	strip := make([][4]float32, k)
 	for j := 0; j+4 <= n; j += 4 {
 		for p := range strip {

@@ -1,6 +1,9 @@
-package demo
+// tensortop: op matmul
+// tensortop: shape 256
 
-func naive(a, b, c []float32, m, k, n int) {
+package kernel
+
+func Run(a, b, c []float32, m, k, n int) {
 	clear(c)
 	for i := range m {
 		for j := range n {
