@@ -16,8 +16,8 @@ import (
 
 // CompareFunctions races two Go functions in this process, as [Compare] does two files. It needs no [engine.ServeWorker].
 //
-// Both run on copies of the new one's Inputs. Both are checked against its Reference, or else the old one's;
-// with neither, the new function must give what the old one does. One that is wrong, fails or panics
+// Both take the new one's Inputs, as copies, and its Reference; where it has none, they take the old one's.
+// With no Reference, the new function must give what the old one does. One that is wrong, fails or panics
 // in the race is a comparison with that verdict. The error is an [*engine.InputError], the context's,
 // or that of a first call, which shows what each returns.
 func CompareFunctions(ctx context.Context, old, newer engine.Function, options Options) (engine.Comparison, error) {
@@ -29,6 +29,9 @@ func CompareFunctions(ctx context.Context, old, newer engine.Function, options O
 	}
 	if newer.Reference == nil {
 		newer.Reference = old.Reference
+	}
+	if newer.Inputs == nil {
+		newer.Inputs = old.Inputs
 	}
 	old.Inputs, old.Reference = newer.Inputs, newer.Reference
 	r := &race{Options: options}

@@ -44,7 +44,7 @@ func TestTwoFunctionsAreCheckedAndRaced(t *testing.T) {
 		old, newer    engine.Function
 		verdict, says string
 	}{
-		"slower":                {scaling(2, 1, y), scaling(2, 50, y), "slower", ""},
+		"slower, on old inputs": {scaling(2, 1, y), engine.Function{Name: "new", Call: scaling(2, 50, y).Call}, "slower", ""},
 		"unlike the old one":    {scaling(2, 1, y), scaling(3, 1, y), "wrong", ""},
 		"idle":                  {scaling(2, 1, y), scaling(2, 0, y), "wrong", ""},
 		"alike, but both wrong": {with(scaling(3, 1, y), double), scaling(3, 1, y), "wrong", ""},

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"archive/zip"
+	"bytes"
+	"errors"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -9,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/tensortop/tensortop/internal/testenv"
 )
@@ -49,8 +53,8 @@ func TestAGoKernelsMistakesAreNamed(t *testing.T) {
 	withOnlyGo(t)
 	// The files are in no module, and share a folder though Go would refuse them together.
 	cases := map[string]struct{ text, says string }{
-		"index.go":     {reluInGo("", "y[n] = 1"), "panicked at index.go:6: index out of range [4096]"},
-		"goroutine.go": {reluInGo("", `go func() { panic("lost") }(); select {}`), "panicked at goroutine.go:6: lost"},
+		"index.go":     {reluInGo("", `print("panic: none yet\nnow"); y[n] = 1`), "panicked at index.go:6: index out of range [4096]"},
+		"goroutine.go": {reluInGo(`import "log"`, `go func() { log.Fatalf("lost %d", n) }(); select {}`), "panicked at goroutine.go:6: lost 4096"},
 		"exit.go":      {reluInGo(`import "os"`, `os.Stdout.WriteString("{}\n"); os.Exit(7)`), "called os.Exit(7) at exit.go:6"},
 		"unbuilt.go":   {reluInGo("", "missing()"), "unbuilt.go:6:1: undefined: missing"},
 		"tagged.go":    {"//go:build fast\n\n" + reluInGo("", ""), "flags -tags NAME"},
@@ -102,6 +106,38 @@ func TestARevisionOfAGoKernelHasItsOwnLocalModules(t *testing.T) {
 	tensortop(t, "check", "app/k/k.go").expect(exitFailed, "other.go:2, from", "k.go:6")
 	if after := filesHere(t); !slices.Equal(before, after) {
 		t.Errorf("the tree went from %q to %q", before, after)
+	}
+}
+
+func TestGoDownloadsNothingUnaskedAndWritesNoChecksums(t *testing.T) {
+	withOnlyGo(t)
+	var archive bytes.Buffer
+	zipped := zip.NewWriter(&archive)
+	if err := errors.Join(zipped.AddFS(fstest.MapFS{"example.com/dep@v1.0.0/dep.go": {Data: []byte("package dep\n")}}), zipped.Close()); err != nil {
+		t.Fatal(err)
+	}
+	writeFile(t, "../proxy/example.com/dep/@v/v1.0.0.zip", archive.String())
+	writeFile(t, "../proxy/example.com/dep/@v/v1.0.0.mod", "module example.com/dep\n")
+	outside, _ := filepath.Abs("..")
+	proxy, modules := "file://"+outside+"/proxy", outside+"/modules"
+	writeFile(t, "../go.env", "GOPROXY="+proxy+"\n")
+	for name, value := range map[string]string{"GOENV": outside + "/go.env", "GOPROXY": "", "GOSUMDB": "off", "GOMODCACHE": modules, "GOFLAGS": "-modcacherw -mod=mod"} {
+		t.Setenv(name, value)
+	}
+	writeFile(t, "go.mod", "module app\n\ngo 1.21\n\nrequire example.com/dep v1.0.0\n")
+	writeFile(t, "k.go", reluInGo(`import _ "example.com/dep"`, ""))
+	const hint = "run go build ./... in"
+	tensortop(t, "check", "k.go").expect(exitFailed, "GOPROXY=off", hint)
+	if _, err := os.Stat(modules + "/example.com"); err == nil {
+		t.Error("the module was downloaded")
+	}
+	t.Setenv("GOPROXY", proxy)
+	tensortop(t, "check", "k.go").expect(exitFailed, "updates to go.sum needed", hint)
+	t.Setenv("GOFLAGS", "-modcacherw")
+	writeFile(t, "go.work", "go 1.21\nuse .\n")
+	tensortop(t, "check", "k.go").expect(exitFailed, "updates to go.sum needed", hint)
+	if got := filesHere(t); !slices.Equal(got, []string{".", "README", "go.mod", "go.work", "k.go"}) {
+		t.Errorf("the tree has %q", got)
 	}
 }
 

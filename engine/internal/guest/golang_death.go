@@ -11,7 +11,8 @@ import (
 
 var (
 	// goCause starts a traceback. Go's runtime writes one of the last two for a signal that it cannot make a panic of.
-	goCause = regexp.MustCompile(`(?m)^(?:panic: (.*)|fatal error: (.*)|(SIG[A-Z]+): .*|Exception (0x[0-9a-f]+) .*)$`)
+	// The kernel may have left a line unfinished.
+	goCause = regexp.MustCompile(`(?m)(?:panic: (.*)|fatal error: (.*)|^(SIG[A-Z]+): .*|^Exception (0x[0-9a-f]+) .*)$`)
 	goFrame = regexp.MustCompile(`(?m)^\t(.+):(\d+)(?: .*)?$`)
 	goExit  = regexp.MustCompile(`\.` + GoExit + `\((-?\d+)\)`)
 )
@@ -31,15 +32,16 @@ var goCauses = map[string]string{
 // explainDeath reads the traceback on a guest's standard error.
 func (p GoProgram) explainDeath(_ string, status int, stderr string) *Error {
 	stderr = strings.ReplaceAll(stderr, "\r\n", "\n")
-	found := goCause.FindStringSubmatch(stderr)
-	if found == nil {
+	causes := goCause.FindAllStringSubmatch(stderr, -1)
+	if causes == nil {
 		message := describeEnd("the kernel", status)
 		if said := strings.TrimSpace(stderr); said != "" {
 			message += ": " + text.Clip(said[strings.LastIndex(said, "\n")+1:])
 		}
 		return &Error{kindLost, text.Plain(message)}
 	}
-	_, traceback, _ := strings.Cut(stderr, found[0])
+	found := causes[len(causes)-1] // the kernel may have logged the others
+	traceback := stderr[strings.LastIndex(stderr, found[0]):]
 	place, cause := p.placeIn(traceback), cmp.Or(found[1:]...)
 	var message string
 	switch exit := goExit.FindStringSubmatch(cause); {

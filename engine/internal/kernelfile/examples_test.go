@@ -81,7 +81,10 @@ func TestStarters(t *testing.T) {
 			t.Parallel()
 			wantFlawless(t, writeStarter(t, op, "k.c"))
 			wantChecked(t, writeStarter(t, op, "k.cpp"))
-			wantChecked(t, writeStarter(t, op, "k.go"))
+			// TestGoStarters runs every body. These take what the others lack: a seed, integers, and a reference.
+			if op == "rand-uniform" || op == "reduce-argmin-1" || op == kernelfile.Custom {
+				wantChecked(t, writeStarter(t, op, "k.go"))
+			}
 			// PoCL is slow to compile, and TestTypedStarters runs the same body of each op that has other types.
 			if builtin, err := tensor.LookupOp(op); err != nil || op == "matmul" || len(builtin.DTypes()) == 1 {
 				wantChecked(t, writeStarter(t, op, "k.cl"))

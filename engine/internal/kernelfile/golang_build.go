@@ -3,6 +3,7 @@ package kernelfile
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -91,6 +92,9 @@ func (g *goFile) build(ctx context.Context, under string, values Values, compile
 
 // digest leaves out comments, spacing and the files' names. The program would not do, since it holds its line numbers.
 func (g *goFile) digest(values Values) string {
+	if !g.Whole() {
+		return rand.Text() // any two builds may differ in what was not read
+	}
 	sum := sha256.New()
 	fmt.Fprintln(sum, values, g.spec.Flags, g.entry(values))
 	for _, f := range slices.Concat(g.Files, g.Others) {

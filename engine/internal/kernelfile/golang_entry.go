@@ -76,7 +76,7 @@ func (g *goFile) edited(values Values) map[*gopackage.File]string {
 			}
 			continue
 		}
-		edits := f.Go.WrapExits("tensortopCallsExit")
+		edits := f.Go.PanicOnExit("tensortopCallsExit")
 		for name, value := range values {
 			if set := f.Go.Set(name, value); set != nil {
 				edits = append(edits, set...)

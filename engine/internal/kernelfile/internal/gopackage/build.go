@@ -93,6 +93,13 @@ func (b *builder) writeOverlay() error {
 			}
 		}
 	}
+	// Go would add to a list of checksums, or start one, unless it is in the overlay.
+	for _, path := range b.sums {
+		b.overlay[path] = ""
+		if _, err := os.Stat(path); err == nil {
+			b.overlay[path] = path
+		}
+	}
 	var errs []error
 	put := func(path, text string) {
 		b.overlay[b.placed(path)] = sources.Mirror(filepath.Join(b.Folder, "src"), strings.TrimPrefix(path, b.Package.root))
@@ -151,13 +158,21 @@ func (b *builder) build(ctx context.Context) (log string, err error) {
 
 func (b *builder) run(ctx context.Context, arguments ...string) (string, error) {
 	environment := append([]string{"GOOS=" + runtime.GOOS, "GOARCH=" + runtime.GOARCH, "GOTMPDIR=" + b.Folder}, b.flags.environment...)
+	if b.flags.setting("GOPROXY") == "" {
+		// Go would fetch modules and toolchains, and private modules even with no proxy.
+		environment = append(environment, "GOPROXY=off", "GONOPROXY=none")
+	}
 	if b.lone {
 		environment = append(environment, "GOWORK=off", "GO111MODULE=on")
 	}
 	return toolchain.Execute(ctx, b.root, environment, "go", arguments...)
 }
 
-var packageHeading = regexp.MustCompile(`(?m)^(# \S+|package \S+/` + mainFolder + `|go: downloading .*)\n`)
+var (
+	packageHeading = regexp.MustCompile(`(?m)^(# \S+|package \S+/` + mainFolder + `|go: downloading .*)\n`)
+	// heldBack is what Go says when it may not download, or may not write.
+	heldBack = regexp.MustCompile(`disabled by GOPROXY=off|toolchain not available|is part of the overlay`)
+)
 
 // clean gives the files in Go's output their own names. It has them by their copies' paths or by their own, relative to where it ran.
 func (b *builder) clean(log string) string {
@@ -172,8 +187,11 @@ func (b *builder) clean(log string) string {
 		pairs = append(pairs, b.importPath(f.Path)+":", f.Name+":")
 	}
 	log = strings.NewReplacer(pairs...).Replace(packageHeading.ReplaceAllString(strings.ReplaceAll(log, "\r\n", "\n"), ""))
-	if b.lone && strings.Contains(log, "no required module provides") {
+	switch {
+	case b.lone && (strings.Contains(log, "no required module provides") || heldBack.MatchString(log)):
 		log += fmt.Sprintf("%s is in no module; run go mod init and go mod tidy in its folder", b.Files[0].Name)
+	case heldBack.MatchString(log):
+		log += fmt.Sprintf("tensortop downloads nothing, and leaves go.mod and go.sum alone; run go build ./... in %s first", b.root)
 	}
 	return log
 }

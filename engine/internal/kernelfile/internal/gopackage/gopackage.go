@@ -46,6 +46,8 @@ type Package struct {
 	root    string
 	modules []localModule
 	lone    bool
+	// sums are the paths of go.sum and go.work.sum, which may not exist.
+	sums []string
 }
 
 // Read adds to the tree all that belongs with a kernel. Entries are the functions that the user has named, and flagLine is the flags directive's.
@@ -249,6 +251,13 @@ func (p *Package) Concurrent() bool {
 	}
 	return slices.ContainsFunc(slices.Concat(p.Files, p.Others), func(f *File) bool {
 		return f.Go != nil && (f.Go.StartsGoroutines || slices.ContainsFunc(f.Go.Imports(), unread))
+	})
+}
+
+// Whole reports whether all of the user's that goes into the program was read. Embedded files and cgo's headers are not.
+func (p *Package) Whole() bool {
+	return len(p.Warnings) == 0 && !slices.ContainsFunc(slices.Concat(p.Files, p.Others), func(f *File) bool {
+		return f.Go != nil && (slices.Contains(f.Go.Imports(), "embed") || slices.Contains(f.Go.Imports(), "C"))
 	})
 }
 

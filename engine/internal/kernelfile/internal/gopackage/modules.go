@@ -30,7 +30,8 @@ func (p *Package) findModule(ctx context.Context) {
 		p.root, p.modules = root, []localModule{{path: modfile.ModulePath([]byte(text)), root: root}}
 		if err == nil && p.modules[0].path != "" && module.CheckImportPath(p.importPath(dir)) == nil {
 			p.addOther(ctx, filepath.Join(root, "go.mod"))
-			p.addOther(ctx, filepath.Join(root, "go.sum"))
+			p.sums = []string{filepath.Join(root, "go.sum")}
+			p.addOther(ctx, p.sums[0])
 			p.findOtherModules(ctx, text)
 			return
 		}
@@ -102,6 +103,7 @@ func (p *Package) readWorkspace(ctx context.Context) (folder string, work *modfi
 		// Adding a missing file would have it watched for.
 		if text, err := p.tree.Origin.Read(ctx, path); err == nil {
 			p.addOther(ctx, path)
+			p.sums = append(p.sums, path+".sum")
 			work, _ = modfile.ParseWork(path, []byte(text), nil)
 			return filepath.Dir(path), work
 		}

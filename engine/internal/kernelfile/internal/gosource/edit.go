@@ -5,6 +5,7 @@ import (
 	"go/build/constraint"
 	"go/token"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
@@ -51,18 +52,31 @@ func (f *File) Rename(name, importSpec string) []Edit {
 	return replace(f.syntax.Name, f.Text, name)
 }
 
-// WrapExits returns the edits that pass the code of each os.Exit through a function.
-func (f *File) WrapExits(function string) (edits []Edit) {
-	if !slices.Contains(f.Imports(), "os") || f.Malformed != nil {
+// PanicOnExit returns the edits that make an exit leave a traceback. The code of each os.Exit
+// is passed to a function that panics, and log.Fatal becomes log.Panic.
+func (f *File) PanicOnExit(function string) (edits []Edit) {
+	if f.Malformed != nil {
 		return nil
 	}
 	ast.Inspect(f.syntax, func(node ast.Node) bool {
-		if call, ok := node.(*ast.CallExpr); ok && len(call.Args) == 1 && f.textOf(call.Fun) == "os.Exit" {
+		call, ok := node.(*ast.CallExpr)
+		if !ok {
+			return true
+		}
+		switch name := f.textOf(call.Fun); {
+		case name == "os.Exit" && len(call.Args) == 1 && f.importsPlainly("os"):
 			edits = append(edits, insert(call.Args[0].Pos(), function+"("), insert(call.Args[0].End(), ")"))
+		case slices.Contains([]string{"log.Fatal", "log.Fatalf", "log.Fatalln"}, name) && f.importsPlainly("log"):
+			edits = append(edits, replace(call.Fun, f.Text, strings.Replace(name, "Fatal", "Panic", 1))...)
 		}
 		return true
 	})
 	return edits
+}
+
+// importsPlainly reports whether a package is imported under its own name.
+func (f *File) importsPlainly(path string) bool {
+	return slices.ContainsFunc(f.syntax.Imports, func(spec *ast.ImportSpec) bool { return spec.Name == nil && spec.Path.Value == strconv.Quote(path) })
 }
 
 // Unignore returns the edit that takes out "//go:build ignore", which keeps a program out of its folder's package.

@@ -114,12 +114,7 @@ func (f *File) textOf(node ast.Node) string {
 func (f *File) Mentions(name string) bool { return f.names[name] }
 
 // Code is the file without its spacing, and without the comments that mean nothing to the compiler.
-func (f *File) Code() string {
-	if f.names["C"] {
-		return f.Text // cgo's comments are code
-	}
-	return f.code.String()
-}
+func (f *File) Code() string { return f.code.String() }
 
 // Imports lists the paths that the file imports.
 func (f *File) Imports() (paths []string) {
