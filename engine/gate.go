@@ -16,6 +16,8 @@ type GateChange struct {
 const (
 	GateKernel     = "kernel"
 	GateDirectives = "directives"
+	// GateRace is for a case, named by Old, at which the two sides can no longer race, though no directive says why.
+	GateRace = "race"
 )
 
 // String says what changed, as in "tolerance: none -> 0.01".
@@ -25,6 +27,8 @@ func (c GateChange) String() string {
 		return "the kernel is gone"
 	case GateDirectives:
 		return "the directives were removed"
+	case GateRace:
+		return "it can no longer be raced at " + c.Old
 	case "reference code":
 		return "the reference's code or data changed"
 	case "setup code":

@@ -141,6 +141,11 @@ func (b *baseRacer) compare(ctx context.Context, k baseKernel) []engine.Comparis
 		comparisons = []engine.Comparison{{Verdict: verdictOf(err), Error: err.Error()}}
 	}
 	changes := k.gateChanges()
+	if len(changes) == 0 { // or else they are why a race was lost
+		for _, c := range comparisons {
+			changes = append(changes, c.GateChanges...)
+		}
+	}
 	for i := range comparisons {
 		c := &comparisons[i]
 		c.Old, c.New, c.Paired, c.GateChanges = k.old.name, k.new.name, true, changes
@@ -166,6 +171,9 @@ func (b *baseRacer) buildAndRace(ctx context.Context, k baseKernel) (comparisons
 		if ctx.Err() != nil {
 			return comparisons, ctx.Err()
 		}
+		if comparison.Ratio > 0 && k.new.file.LinksOwnBuild() {
+			comparison.Warnings = append(comparison.Warnings, "both sides link the present build of what the flags name, so a change to its speed is not seen")
+		}
 		comparisons = append(comparisons, comparison)
 	}
 	return comparisons, nil
@@ -173,10 +181,13 @@ func (b *baseRacer) buildAndRace(ctx context.Context, k baseKernel) (comparisons
 
 // raceCase times the new side alone where the old one cannot race. old is nil if it was not built.
 func (b *baseRacer) raceCase(ctx context.Context, k baseKernel, old, newer *builtKernel, c tensor.Case) engine.Comparison {
-	oldErr := k.old.err
+	oldErr, lost := k.old.err, []engine.GateChange{{What: engine.GateRace, Old: c.String()}}
 	if old != nil {
 		comparison, err := (&race{Options: b.Options, workers: b.workers, old: old, new: newer, of: c}).compare(ctx)
 		if !isOldSideFault(err) {
+			if comparison.Verdict == engine.VerdictIncomparable && b.runAlone(ctx, old, old.ownForm(c)) == nil {
+				comparison.GateChanges = lost
+			}
 			return comparison
 		}
 		oldErr = err
@@ -204,6 +215,9 @@ func (b *baseRacer) raceCase(ctx context.Context, k baseKernel, old, newer *buil
 		warn("%s on the base: %s", verdictOf(oldErr), strings.TrimPrefix(reason, "wrong: "))
 	default:
 		warn("not raced, as the base's version cannot run as this one does: %s", reason)
+		if !k.borrowed {
+			comparison.GateChanges = lost
+		}
 	}
 	return comparison
 }
@@ -213,11 +227,10 @@ func (b *baseRacer) wasBroken(ctx context.Context, k baseKernel, old *builtKerne
 	if k.borrowed || verdictOf(oldErr) == engine.VerdictIncomparable || asInput(oldErr) != nil {
 		return false
 	}
-	if old == nil || len(k.gateChanges()) == 0 {
-		return true
-	}
-	return slices.ContainsFunc(old.cases(), func(own tensor.Case) bool {
-		alone := &race{Options: b.Options, workers: b.workers, new: old, of: own}
-		return alone.run(ctx, (*race).done) != nil
-	})
+	// Only its own terms can condemn it: the two sides' may differ in a way that was not seen.
+	return old == nil || slices.ContainsFunc(old.cases(), func(own tensor.Case) bool { return b.runAlone(ctx, old, own) != nil })
+}
+
+func (b *baseRacer) runAlone(ctx context.Context, k *builtKernel, c tensor.Case) error {
+	return (&race{Options: b.Options, workers: b.workers, new: k, of: c}).run(ctx, (*race).done)
 }

@@ -256,7 +256,7 @@ func (t baseTree) changed(k baseKernel) bool {
 	if k.old.name == "" || k.new.name == "" || t.Changed(k.path) || slices.ContainsFunc(slices.Concat(k.old.dependencies(), k.new.dependencies()), t.Changed) {
 		return true
 	}
-	if k.new.terms["library"] != "" {
+	if k.new.terms["library"] != "" || k.new.file != nil && k.new.file.LinksOwnBuild() {
 		return true // nothing says what the user's build made it of
 	}
 	if k.old.file == nil || k.new.file == nil {

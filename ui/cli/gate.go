@@ -27,7 +27,7 @@ func (a *app) compareBase(ctx context.Context, revision string, paths []string, 
 	if err != nil && len(gate.Kernels) == 0 {
 		return err
 	}
-	outcome, verdict := report.Passed, gateExit(gate, strict)
+	outcome, verdict := report.Passed, gateExit(gate, strict, options.Threshold)
 	if err != nil {
 		outcome, verdict = report.Interrupted, err
 	} else if verdict != nil {
@@ -43,16 +43,20 @@ func (a *app) compareBase(ctx context.Context, revision string, paths []string, 
 }
 
 // gateExit follows [comparisonsExit], but any one kernel that could not run at all fails it.
-func gateExit(gate tuning.Gate, strict bool) error {
+// Under --strict so does a race that ran out of time with the new side behind.
+func gateExit(gate tuning.Gate, strict bool, threshold float64) error {
 	comparisons := gate.Comparisons()
 	if err := strictExit(comparisons); strict && err != nil {
 		return err
 	}
+	behind := func(c engine.Comparison) bool { return c.Verdict == engine.VerdictUnsure && c.Ratio > 1+threshold }
 	switch {
 	case slices.ContainsFunc(comparisons, engine.Comparison.Broken):
 		return exitWith(exitFailed, nil)
 	case slices.ContainsFunc(comparisons, engine.Comparison.Regression):
 		return exitWith(exitRegression, nil)
+	case strict && slices.ContainsFunc(comparisons, behind):
+		return exitWith(exitRegression, errors.New("--strict: a kernel looks slower, and its race is unsure; raise --max-time or --threshold"))
 	case slices.ContainsFunc(gate.Kernels, func(k tuning.GateKernel) bool { return k.Verdict() == engine.VerdictIncomparable }):
 		return errors.New("a changed kernel could not run here; run it on a machine that can, or leave its path out")
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tensortop/tensortop/engine"
+	"github.com/tensortop/tensortop/engine/tuning"
 	"github.com/tensortop/tensortop/internal/testenv"
 )
 
@@ -141,6 +143,32 @@ func TestAChangeToTheGateFailsStrict(t *testing.T) {
 	tensortop(t, plain...).expect(exitFailed, "> [!WARNING]", "> - In loose.c: tolerance: none -&gt; 0.5", "--strict: the gate itself changed")
 }
 
+func TestALostRaceFailsStrict(t *testing.T) {
+	// No scan of the reference sees what a constructor sets.
+	hidden := strings.Replace(scaled("factor", "fast"), "void plain", "float factor;\n__attribute__((constructor)) void start(void) { factor = 2; }\nvoid plain", 1)
+	const small = "# tensortop: op relu\n# tensortop: shape 4 4096\ndef run(x):\n    if x.size == -1:\n        raise MemoryError\n    return x.clip(0)\n"
+	python := cmp.Or(os.Getenv("TENSORTOP_TEST_PYTHON"), "python3")
+	if exec.CommandContext(t.Context(), python, "-c", "import numpy").Run() != nil {
+		testenv.Missing(t, "%s has no NumPy; TENSORTOP_TEST_PYTHON may name one that does", python)
+	}
+	t.Setenv("TENSORTOP_PYTHON", python)
+	onBranch(t, map[string]string{"hidden.c": hidden, "large.py": small})
+	edit(t, map[string]string{"hidden.c": strings.Replace(hidden, "= 2;", "= 3;", 1), "large.py": strings.Replace(small, "-1", "4096", 1)})
+	want := "hidden.c#fast new [it can no longer be raced at custom:256]\nlarge.py same [it can no longer be raced at relu:4096]\nunchanged []"
+	if got := verdictsIn(gateBrief(t, "--strict", "-f", "json").expect(exitFailed)); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestAnUnsureRaceFailsStrictOnlyIfItLooksSlower(t *testing.T) {
+	for ratio, fails := range map[float64]bool{0.5: false, 1.02: false, 1.04: true} {
+		gate := tuning.Gate{Kernels: []tuning.GateKernel{{Comparisons: []engine.Comparison{{Verdict: engine.VerdictUnsure, Ratio: ratio}}}}}
+		if strict, lax := gateExit(gate, true, 0.03), gateExit(gate, false, 0.03); (strict != nil) != fails || lax != nil {
+			t.Errorf("at %v, got %v with --strict and %v without", ratio, strict, lax)
+		}
+	}
+}
+
 func TestAReferenceWithACallLineIsNoKernel(t *testing.T) {
 	onBranch(t, map[string]string{
 		"own.c": strings.Replace(scaled("2", "fast"), "plain(x, y, n)", "ref.c", 1),
@@ -164,6 +192,15 @@ func TestAKernelInALibraryIsCheckedAloneAndItsTermsCount(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	gateBrief(t, "--strict").expect(exitFailed, "tolerance: none -> 0.5", "git has no build of the base's library", "Failed: 1 new")
+}
+
+func TestAKernelThatLinksAnObjectIsAlwaysChecked(t *testing.T) {
+	onBranch(t, map[string]string{".gitignore": "*.o", "k.c": "// tensortop: flags repeats.o\nint repeats(void);\n" + reluTimes("repeats()")})
+	writeFile(t, "repeats.c", "int repeats(void) { return 0; }\n")
+	if out, err := exec.CommandContext(t.Context(), "cc", "-c", "-fPIC", "repeats.c").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	gateBrief(t).expect(exitFailed, "Failed: 1 wrong")
 }
 
 func TestAKernelThatCannotRunIsNoPass(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/pysource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/uses"
 	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
@@ -43,7 +44,7 @@ func TermsOf(f *File, err error) Terms {
 	return f.terms()
 }
 
-// ChangedTerms leaves out differences of spacing, order and comments. It finds none unless both sides have terms.
+// ChangedTerms leaves out differences of spacing and comments, and of order where it means nothing. It finds none unless both sides have terms.
 func ChangedTerms(before, after Terms) (changes []TermChange) {
 	if before == nil || after == nil {
 		return nil
@@ -65,21 +66,29 @@ func unspaced(s string) string { return strings.Join(strings.Fields(s), "") }
 
 func (f *File) terms() Terms {
 	spec := f.specWithConstants()
-	terms := Terms{"op": spec.Op, "dtype": cmp.Or(text.Join(slices.Compact(slices.Clone(spec.DTypes)), ", "), string(tensor.F32))}
+	terms := Terms{"op": spec.Op, "dtype": cmp.Or(text.Join(spec.DTypes, ", "), string(tensor.F32))}
+	if len(slices.Compact(slices.Clone(spec.DTypes))) == 1 {
+		terms["dtype"] = string(spec.DTypes[0])
+	}
 	set := func(what string, values ...string) {
-		joined := strings.Join(slices.Compact(slices.Sorted(slices.Values(values))), ", ")
+		joined := strings.Join(values, ", ")
 		terms[what] = joined + constantsIn(joined, spec.Constants)
 	}
-	var sizes, requires []string
+	var sizes, requires, buffers []string
 	for _, size := range spec.Sizes {
 		sizes = append(sizes, size.Name+" = "+size.Value.Text)
 	}
 	for _, line := range spec.Requires {
 		requires = append(requires, line.Text)
 	}
+	for _, b := range spec.Buffers {
+		buffers = append(buffers, b.Name)
+	}
+	// Shapes are read in the order of the sizes, and a race hands over the buffers in theirs.
 	set("size", sizes...)
-	set("require", requires...)
-	set("shape", shapesOf(spec)...)
+	terms["buffers"] = strings.Join(buffers, ", ")
+	set("require", slices.Compact(slices.Sorted(slices.Values(requires)))...)
+	set("shape", slices.Compact(slices.Sorted(slices.Values(shapesOf(spec))))...)
 	for _, b := range slices.Concat(spec.Buffers, spec.Scratch) {
 		// Scratch is the kernel's own affair, unless it is filled off the clock.
 		if words := strings.SplitN(b.Directive(b.DType), " ", 3); b.Role != 0 || b.Fill.Text != "" {
@@ -90,7 +99,7 @@ func (f *File) terms() Terms {
 		terms["setup"], terms["setup code"] = strings.Join(setups, "; "), f.digestOfUses(f.definitions(), setups...)
 	}
 	if spec.Custom() {
-		terms["op"] = "your own" // its name means nothing
+		terms["op"] = "your own " + spec.Op
 	}
 	if spec.Tolerance > 0 {
 		terms["tolerance"] = strconv.FormatFloat(spec.Tolerance, 'g', -1, 64)
@@ -188,13 +197,18 @@ func (f *File) referenceDigest() string {
 	return ""
 }
 
-// digestOfUses adds to the definitions the values that come from -D and from tune lines.
+// digestOfUses adds to the definitions the macros that flags and directives set or remove.
 func (f *File) digestOfUses(definitions []uses.Definition, calls ...string) string {
 	for _, flag := range f.spec.Flags {
 		if macro, defines := strings.CutPrefix(flag, "-D"); defines {
 			name, value, _ := strings.Cut(macro, "=")
 			definitions = append(definitions, uses.Constant(name, value))
+		} else if name, removes := strings.CutPrefix(flag, "-U"); removes {
+			definitions = append(definitions, uses.Constant(name, "undef"))
 		}
+	}
+	for _, macro := range f.spec.Undefs {
+		definitions = append(definitions, uses.Constant(macro.Text, "undef"))
 	}
 	for _, t := range f.spec.Tunables {
 		definitions = append(definitions, uses.Constant(t.Name, t.Values[0]))
@@ -207,6 +221,14 @@ func textsOf(calls []directive.Call) (texts []string) {
 		texts = append(texts, call.Text)
 	}
 	return texts
+}
+
+// LinksOwnBuild reports whether the flags link what another build has made: an object or a library by its path, or one in a relative -L.
+func (f *File) LinksOwnBuild() bool {
+	return slices.ContainsFunc(f.spec.Flags, func(flag string) bool {
+		path, isFolder := strings.CutPrefix(flag, "-L")
+		return (isFolder || toolchain.IsBinary(flag)) && !filepath.IsAbs(path)
+	})
 }
 
 // SameCalls reports whether two kernels make the same calls, as one does whose section was renamed.

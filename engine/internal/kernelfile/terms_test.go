@@ -57,6 +57,18 @@ void plain(const float *x, float *y, int n) { float sum = BIAS; y[0] = sum + twi
 #endif
 void sum(const float *x, float *y, int n) { y[0] = quick(x[0]) + FAST; }
 `}, {"k.h", "#define TWO 2.0f\nfloat twice(float v) { return TWO * v; }\nfloat quick(float v) { return v + v; }\n"}}
+	mixed := [][2]string{{"k.c", "// tensortop: op matmul\n// tensortop: dtype f64, f64, f32\nvoid run(void *a, void *b, void *c, int m, int k, int n) {}\n"}}
+	cpp := [][2]string{{"k.cpp", `// tensortop: size rows = 4, cols = 8
+// tensortop: out y f32[rows, cols]
+// tensortop: reference plain(y)
+struct Pair { float v; float first(); };
+struct Wide { float w; };
+float Pair::first() { return 1; }
+float operator*(const Pair &a, float s) { return a.v * s; }
+float operator*(Wide b, float s) { return b.w * s; }
+void plain(float *y) { Pair p{}; y[0] = p.first() + p * 2.0f; }
+void run(float *y, int rows, int cols) {}
+`}}
 	packed := [][2]string{{"k.c", `// tensortop: op relu
 // tensortop: scratch t f32[n]
 // tensortop: setup pack(x, t, n)
@@ -86,7 +98,11 @@ if __name__ == "__main__":
 package k
 const length, unroll = 64, 4
 func Run(x, y []float32, n int) { y[0] = x[0] * unroll }
-func plain(x, y []float32, n int) { y[0] = scale(x[0]) } // note
+func plain(x, y []float32, n int) { scale := scale(x[0]); i := 0; y[i] = scale + table[i] } // note
+var table [4]float32
+var tiles [4]int
+func init() { table[1] = 5 }
+func init() { i := 0; i = 1; tiles[i] = 6 }
 `}, {"scale.go", "package k\nconst (\n\tfactor = 2\n\tother = 7\n)\nfunc scale(v float32) float32 { return factor * v }\n"}, {"go.mod", "module k\n"}}
 	problem := [][2]string{{"k.py", "ROWS = 16\nclass Model:\n    scale = 1\nclass ModelNew:\n    tile = 2\ndef get_inputs():\n    return [ROWS]\ndef get_init_inputs():\n    return []\n"}}
 	t.Chdir(t.TempDir())
@@ -103,6 +119,18 @@ func plain(x, y []float32, n int) { y[0] = scale(x[0]) } // note
 		{builtin, "TILE 8", "TILE 64", "require"},
 		{builtin, "op matmul", "op matmul:tf32", "dtype"},
 		{builtin, "#define UNROLL", "// tensortop: clear\n// tensortop: tolerance 1e-2\n#define UNROLL", "clear, tolerance"},
+		{builtin, "op matmul", "op matmul\n// tensortop: dtype f32, f32, f32", ""},
+		{mixed, "f64, f64, f32", "f64, f32, f32", "dtype"},
+		{cpp, "return 1", "return 2", "reference code"},
+		{cpp, "a.v * s", "a.v + s", "reference code"},
+		{cpp, "b.w * s", "b.w + s", ""},
+		{cpp, "rows = 4, cols = 8", "cols = 8, rows = 4", "size"},
+		{own, "// tensortop: size", "// tensortop: op renamed\n// tensortop: size", "op"},
+		{own, "in x f32[n] -5..5\n// tensortop: out y f32[n]", "out y f32[n]\n// tensortop: in x f32[n] -5..5", "buffers"},
+		{own, "// tensortop: size", "// tensortop: undef TWO\n// tensortop: size", "reference code"},
+		{own, "// tensortop: size", "// tensortop: undef FAST\n// tensortop: size", ""},
+		{own, "-DFAST=1", "-DFAST=1 -U BIAS", "reference code"},
+		{own, "#define N", "#undef TWO\n#define N", "reference code"},
 		{own, "v + v", "2 * v", ""},
 		{own, "quick(x[0]) + FAST", "0", ""},
 		{own, "FAST=1", "FAST=2", ""},
@@ -127,9 +155,12 @@ func plain(x, y []float32, n int) { y[0] = scale(x[0]) } // note
 		{python, "EPS = 5", "EPS = 6", ""},
 		{python, "    return", "  return", ""},
 		{python, "EPS = 1e-6", "EPS = 1e-2", "reference code"},
+		{python, "BLOCK = 64", "BLOCK = 64\nEPS *= 100", "reference code"},
 		{python, "return 0", "return 1", "reference code"},
 		{golang, "* unroll", "+ unroll", ""},
 		{golang, "other = 7", "other = 8", ""},
+		{golang, "] = 6", "] = 7", ""},
+		{golang, "] = 5", "] = 7", "reference code"},
 		{golang, "// note", "", ""},
 		{golang, "factor = 2", "factor = 3", "reference code"},
 		{golang, "= 64, 4", "= 8, 4", "size"},

@@ -10,16 +10,38 @@ import (
 // InC lists the declarations and macros of files in the C family.
 func InC(units []*csource.Unit) (definitions []Definition) {
 	for _, unit := range units {
-		for _, line := range unit.Lines("define") {
+		for _, line := range slices.Concat(unit.Lines("define"), unit.Lines("undef")) {
 			definitions = append(definitions, Definition{names: []string{line[2].Text}, tokens: withPreprocessor(unit, line)})
 		}
 		for _, d := range unit.Declarations() {
 			if len(d.Tokens) > 0 {
-				definitions = append(definitions, Definition{names: d.Names(), function: d.Function != nil, tokens: withPreprocessor(unit, d.Tokens)})
+				definitions = append(definitions, Definition{names: namesInC(d), function: d.Function != nil, tokens: withPreprocessor(unit, d.Tokens)})
 			}
 		}
 	}
 	return definitions
+}
+
+// namesInC makes a member that is defined outside its class a part of the class, and an operator a part of its operands' types.
+func namesInC(d csource.Declaration) []string {
+	names := d.Names()
+	if d.Function == nil {
+		return names
+	}
+	for i := 2; i < len(d.Head) && d.Head[i-1].Text != "("; i++ {
+		if t := d.Head[i]; d.Head[i-1].Text == "::" && (t.Text == d.Function.Name || t.Text == "operator") {
+			names = append(names, d.Head[i-2].Text)
+		}
+	}
+	if lex.Has(d.Head, "operator") {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == d.Function.Name })
+		for _, p := range d.Function.Parameters {
+			if !slices.Contains([]string{"float", "double", "int"}, p.Type) {
+				names = append(names, p.Type)
+			}
+		}
+	}
+	return names
 }
 
 // withPreprocessor adds to some tokens the preprocessor lines among them, and the conditions that they stand under.

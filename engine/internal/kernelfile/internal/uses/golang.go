@@ -6,6 +6,7 @@ import (
 	"go/scanner"
 	"go/token"
 	"regexp"
+	"slices"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
@@ -28,7 +29,11 @@ func InGo(text string, imported bool) (definitions []Definition) {
 	ast.Inspect(file, func(node ast.Node) bool {
 		switch n := node.(type) {
 		case *ast.FuncDecl:
-			add(n, Definition{function: true, qualified: n.Recv != nil}, n.Name)
+			if n.Name.Name == "init" && n.Recv == nil {
+				add(n, Definition{}, setBy(n)...)
+			} else {
+				add(n, Definition{function: true, qualified: n.Recv != nil}, n.Name)
+			}
 		case *ast.TypeSpec:
 			add(n, Definition{}, n.Name)
 		case *ast.ValueSpec:
@@ -39,6 +44,26 @@ func InGo(text string, imported bool) (definitions []Definition) {
 		return false
 	})
 	return definitions
+}
+
+// setBy lists the variables, other than its own, to which a function assigns, whole or in part.
+func setBy(function *ast.FuncDecl) (names []*ast.Ident) {
+	own := map[string]bool{"_": true}
+	ast.Inspect(function, func(node ast.Node) bool {
+		if assignment, ok := node.(*ast.AssignStmt); ok {
+			for _, target := range assignment.Lhs {
+				for part := range ast.Preorder(target) {
+					if name, ok := part.(*ast.Ident); ok {
+						own[name.Name] = own[name.Name] || assignment.Tok == token.DEFINE
+						names = append(names, name)
+						break
+					}
+				}
+			}
+		}
+		return true
+	})
+	return slices.DeleteFunc(names, func(name *ast.Ident) bool { return own[name.Name] })
 }
 
 func goTokens(text string) (tokens []lex.Token) {

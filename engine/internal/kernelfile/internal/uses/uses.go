@@ -48,8 +48,9 @@ func Digest(definitions []Definition, calls, arguments []string) string {
 		for i, t := range tokens {
 			text.WriteString(t.Text + " ")
 			afterDot := i > 0 && tokens[i-1].Text == "."
+			isVariable := variables[t.Text] && (i+1 == len(tokens) || tokens[i+1].Text != "(")
 			for _, d := range byName[t.Text] {
-				if !used[d] && (d.qualified || !afterDot) && (!d.function || !variables[t.Text]) {
+				if !used[d] && (d.qualified || !afterDot) && (!d.function || !isVariable) {
 					used[d], queue = true, append(queue, d.tokens())
 				}
 			}
