@@ -13,6 +13,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/cdirective"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
@@ -118,12 +119,34 @@ func (v *variant) compile(ctx context.Context, job *toolchain.Job) (log string, 
 		return "", errors.New(cleanLog(err.Error(), job))
 	}
 	mismatch, cause := v.mismatchMessage(call), firstError(cleanLog(failure.Log, job))
+	if hidden := v.hiddenFunction(call, cause); hidden != "" {
+		return "", &Error{Kind: Signature, Message: hidden}
+	}
 	pointers := v.pointers()
 	if i := slices.IndexFunc(pointers, pointer.misfits); i >= 0 {
 		// This gives the dtype line, which is the likelier fix, so its advice stands alone.
 		mismatch, cause = strings.TrimSuffix(mismatch, retypeAdvice), misfitMessage(v.spec, v.Language, pointers[i], pointers)
 	}
 	return "", &Error{Kind: Signature, Message: mismatch + cause}
+}
+
+var (
+	undeclared = regexp.MustCompile(`implicit declaration|undeclared|not declared`)
+	quotedName = regexp.MustCompile(`'\w+'`)
+)
+
+// hiddenFunction explains a called function that is in the text, but that the compiler did not see. Otherwise it is "".
+func (v *variant) hiddenFunction(call directive.Call, cause string) string {
+	parts, _ := cdirective.SplitCall(call.Text)
+	function, found := v.function(parts.Name)
+	if !found || !undeclared.MatchString(cause) || quotedName.FindString(cause) != "'"+parts.Name+"'" {
+		return ""
+	}
+	fix := `An #if may leave it out: define what that tests, on a line such as "// tensortop: flags -DNAME".`
+	if function.Scope != "" && !strings.Contains(call.Text, function.Scope) {
+		fix = "It is in a namespace: call " + function.Scope + function.Name + "."
+	}
+	return fmt.Sprintf("%s: the compiler does not see %s.\n%s\n%s", v.Name, parts.Name, fix, cause)
 }
 
 const unitSuffix = ".tensortop"

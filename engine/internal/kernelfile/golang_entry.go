@@ -166,14 +166,36 @@ func (g *goFile) statement(line directive.Call, names []string, values Values) s
 			}
 		}
 	}
-	if n := g.resolve(call.Result, names); n >= 0 && n < len(buffers) {
-		call.Result += "[0]"
+	conversion := ""
+	result, _, indexed := strings.Cut(call.Result, "[")
+	if n := g.resolve(result, names); n >= 0 && n < len(buffers) {
+		if !indexed {
+			call.Result += "[0]"
+		}
+		conversion = resultConversion(function.Results, buffers[n].DType)
 	}
 	call.Callee, call.Result = gosource.Substitute(call.Callee, tuned), gosource.Substitute(call.Result, rename)
 	if slices.Equal(function.Results, []string{"error"}) && call.Result == "" {
 		return "if err := " + call.String() + "; err != nil { panic(err) }"
 	}
+	if conversion != "" {
+		target := call.Result
+		call.Result = ""
+		return fmt.Sprintf("%s = %s(%s)", target, conversion, call.String())
+	}
 	return call.String()
+}
+
+// resultConversion names the type to which a result is converted, such as an int that is an index, or is "".
+// A float is never made an integer, and nothing is made the bits of a narrow float.
+func resultConversion(results []string, dtype tensor.DType) string {
+	element := gosource.Element(dtype)
+	for _, kind := range [][]string{{"int", "int32", "int64"}, {"float32", "float64"}} {
+		if len(results) == 1 && slices.Contains(kind, results[0]) && slices.Contains(kind, element) {
+			return element
+		}
+	}
+	return ""
 }
 
 // passSlice gives a buffer to a pointer as its first element, and to a slice of a named type as that type.

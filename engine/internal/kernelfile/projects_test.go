@@ -29,6 +29,19 @@ func TestAReferenceInCIsSparedAForcedCPPHeader(t *testing.T) {
 	wantRight(t, write(t, "k.cpp", head+body, "plain.c", body, "all.h", "namespace lib {}\n", "two.h", "#define TWO 2\n"))
 }
 
+func TestAFunctionThatTheCompilerDoesNotSee(t *testing.T) {
+	t.Parallel()
+	const call, function = "// tensortop: call fast(x, y, n)\n", "void fast(const float *x, float *y, int n) {}\n"
+	wantAll(t, mistakeIn(t, write(t, "k.c", relu+call+"#ifdef HAVE_IT\n"+function+"#endif\n")).Message, "does not see fast", "flags -DNAME")
+	wantAll(t, mistakeIn(t, write(t, "k.cpp", relu+call+"namespace lib {\n"+function+"}\n")).Message, "call lib::fast")
+}
+
+func TestAGoResultIsConvertedToItsBuffer(t *testing.T) {
+	t.Parallel()
+	wantRight(t, write(t, "k.go", directives("op reduce-argmin-1; shape 1x40x1; require outer * inner == 1; call y[0] = least(x)")+
+		"package k\nimport \"slices\"\nfunc least(x []float32) int { return slices.Index(x, slices.Min(x)) }\n"))
+}
+
 func TestOpenCLThatIsWrittenForCPPToInclude(t *testing.T) {
 	t.Parallel()
 	text := relu + directives("flags -include common.opencl; tune FLOOR = 0; grid n") + `R"cl(
