@@ -83,5 +83,5 @@ func ExampleDemo() {
 	fmt.Println(session.Diff(1)[0].Text)
 	// Output:
 	// Start from the textbook triple loop.
-	// func naive(a, b, c []float32, m, k, n int) {
+	// // tensortop: op matmul
 }

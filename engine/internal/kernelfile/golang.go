@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,6 +47,8 @@ func (goDriver) read(ctx context.Context, f, fallback *File) (err error) {
 		return err
 	case strings.HasSuffix(f.Path, "_test.go"):
 		return &Error{Kind: Unreadable, Message: f.Name + " is a test file, which go build leaves out; move the kernel to another"}
+	case strings.EqualFold(filepath.Ext(f.Path), ".go") && filepath.Ext(f.Path) != ".go":
+		return &Error{Kind: Unreadable, Message: "go build leaves " + f.Name + " out; end its name with .go, in lower case"}
 	}
 	f.warnings = f.spec.Warnings
 	if f.golang, err = f.readGo(ctx, f.units[0], f.spec); err != nil {
@@ -129,7 +132,7 @@ func (f *File) borrowGo(ctx context.Context, fallback *File) (err error) {
 	}
 	spec.Tunables = nil
 	for _, t := range fallback.spec.Tunables {
-		if !slices.ContainsFunc(f.golang.Go(), func(file *gosource.File) bool { return file.Set(t.Name, "") != nil }) {
+		if !f.golang.canSet(t.Name) {
 			spec.Tunables = append(spec.Tunables, directive.Tunable{Name: t.Name, Values: t.Values[:1], Line: t.Line})
 		}
 	}
@@ -169,11 +172,20 @@ func (f *File) validateGo() error {
 		}
 	}
 	for _, t := range f.spec.Tunables {
-		if len(t.Values) > 1 && !f.golang.Mentions(t.Name) && !slices.Contains(namesIn(f.spec.Expressions()), t.Name) {
+		switch {
+		case len(t.Values) == 1 || slices.Contains(namesIn(f.spec.Expressions()), t.Name):
+		case !f.golang.Mentions(t.Name):
 			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())
+		case !f.golang.canSet(t.Name) && slices.ContainsFunc(f.golang.Go(), func(file *gosource.File) bool { return file.Defines(t.Name) }):
+			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but the code has its own, which cannot be set; declare it as const %[1]s = %s", t.Name, t.Values[0]).Error())
 		}
 	}
 	return nil
+}
+
+// canSet reports whether the package gives that name a value that tuning can replace.
+func (g *goFile) canSet(name string) bool {
+	return slices.ContainsFunc(g.Go(), func(file *gosource.File) bool { return file.Set(name, "") != nil })
 }
 
 // function finds one of the package's, and reports whether the kernel's own file has it.

@@ -88,16 +88,23 @@ func TestGoStarters(t *testing.T) {
 	}
 }
 
-func TestAGoKernelThatEmbedsAFileIsNeverCalledTheSameCode(t *testing.T) {
+func TestAGoBuildKnowsWhatItCannotSeeOrSet(t *testing.T) {
 	t.Parallel()
-	path := write(t, "k.go", relu+"package k\nimport _ \"embed\"\n//go:embed table.txt\nvar table string\nfunc Run(x, y []float32, n int) { y[0] = float32(len(table)) }\n")
+	path := write(t, "k.go", relu+directives("tune tile = 8, 16")+`package k
+import _ "embed"
+//go:embed table.txt
+var table string
+func Run(x, y []float32, n int) { tile := 4; y[tile] = float32(len(table)) }`)
 	var digests []string
 	for _, table := range []string{"1", "22"} {
 		if err := sources.Write(filepath.Join(filepath.Dir(path), "table.txt"), table); err != nil {
 			t.Fatal(err)
 		}
-		digests = append(digests, build(t, read(t, path), nil).Digest)
+		built := build(t, read(t, path), nil)
+		wantAll(t, strings.Join(built.Warnings, "\n"), "declare it as const tile = 8")
+		digests = append(digests, built.Digest)
 	}
+	wantAll(t, mistakeIn(t, write(t, "K.GO", relu+"package k\n")).Message, "in lower case")
 	if digests[0] == digests[1] {
 		t.Error("a change to the table made no difference")
 	}

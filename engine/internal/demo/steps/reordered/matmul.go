@@ -1,5 +1,4 @@
 // tensortop: op matmul
-// tensortop: shape 256
 
 package kernel
 

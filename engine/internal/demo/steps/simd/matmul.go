@@ -1,8 +1,4 @@
 // tensortop: op matmul
-// tensortop: shape 256
-// tensortop: require m % 4 == 0, n % 16 == 0
-
-//go:build amd64 || arm64
 
 package kernel
 
@@ -16,3 +12,5 @@ func Run(a, b, c []float32, m, k, n int) {
 
 //go:noescape
 func tile4x16(a, b, c *float32, k, n int)
+
+// tensortop: require m % 4 == 0, n % 16 == 0

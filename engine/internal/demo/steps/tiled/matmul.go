@@ -1,6 +1,4 @@
 // tensortop: op matmul
-// tensortop: shape 256
-// tensortop: require m % 2 == 0, n % 4 == 0
 
 package kernel
 
@@ -23,3 +21,5 @@ func Run(a, b, c []float32, m, k, n int) {
 		}
 	}
 }
+
+// tensortop: require m % 2 == 0, n % 4 == 0

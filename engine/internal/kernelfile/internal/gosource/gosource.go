@@ -7,6 +7,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -112,6 +113,23 @@ func (f *File) textOf(node ast.Node) string {
 
 // Mentions reports whether the code has that name.
 func (f *File) Mentions(name string) bool { return f.names[name] }
+
+// Defines reports whether the file has a variable or a constant of that name, in any scope.
+func (f *File) Defines(name string) bool {
+	for node := range ast.Preorder(f.syntax) {
+		switch n := node.(type) {
+		case *ast.ValueSpec:
+			if slices.ContainsFunc(n.Names, func(defined *ast.Ident) bool { return defined.Name == name }) {
+				return true
+			}
+		case *ast.AssignStmt:
+			if n.Tok == token.DEFINE && slices.ContainsFunc(n.Lhs, func(defined ast.Expr) bool { return f.textOf(defined) == name }) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // Code is the file without its spacing, and without the comments that mean nothing to the compiler.
 func (f *File) Code() string { return f.code.String() }
