@@ -21,16 +21,24 @@ type Library struct {
 
 // Open loads the first of the names or paths that it can. On Windows it does not
 // search PATH or the working folder, where anyone may have put a DLL.
-func Open(names ...string) (*Library, error) { return openFirst(names, false) }
+func Open(names ...string) (*Library, error) { return openFirst(names, options{}) }
 
 // OpenOnPath is [Open] with Windows' usual search, which includes PATH, both for
 // the library and for those that it needs. On other systems the two are the same.
-func OpenOnPath(names ...string) (*Library, error) { return openFirst(names, true) }
+func OpenOnPath(names ...string) (*Library, error) { return openFirst(names, options{onPath: true}) }
 
-func openFirst(names []string, onPath bool) (*Library, error) {
+// OpenPreferringOwn is [OpenOnPath] for a library whose functions may have the names of the C
+// library's, such as step or random. Linux would otherwise call the C library's in their place.
+func OpenPreferringOwn(name string) (*Library, error) {
+	return openFirst([]string{name}, options{onPath: true, preferOwn: true})
+}
+
+type options struct{ onPath, preferOwn bool }
+
+func openFirst(names []string, how options) (*Library, error) {
 	var first error
 	for _, name := range names {
-		handle, err := open(name, onPath)
+		handle, err := open(name, how)
 		if err == nil {
 			return &Library{Path: name, handle: handle}, nil
 		}

@@ -2,10 +2,20 @@
 
 package dynlib
 
-import "github.com/ebitengine/purego"
+import (
+	"runtime"
 
-func open(name string, _ bool) (uintptr, error) {
-	return purego.Dlopen(name, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	"github.com/ebitengine/purego"
+)
+
+const rtldDeepBind = 8
+
+func open(name string, how options) (uintptr, error) {
+	mode := purego.RTLD_NOW | purego.RTLD_LOCAL
+	if how.preferOwn && runtime.GOOS == "linux" {
+		mode |= rtldDeepBind
+	}
+	return purego.Dlopen(name, mode)
 }
 
 func lookup(handle uintptr, name string) uintptr {

@@ -7,10 +7,10 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func open(name string, onPath bool) (uintptr, error) {
+func open(name string, how options) (uintptr, error) {
 	var flags uintptr
 	switch {
-	case onPath:
+	case how.onPath:
 	case filepath.IsAbs(name):
 		flags = windows.LOAD_LIBRARY_SEARCH_DEFAULT_DIRS | windows.LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR
 	default:

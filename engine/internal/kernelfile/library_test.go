@@ -75,7 +75,8 @@ func TestTwoVersionsOfALibraryShareNothing(t *testing.T) {
 func TestWaysToCallALibrary(t *testing.T) {
 	t.Parallel()
 	project := realFolder(t)
-	link(t, project, "libk.so", "all.cpp", `extern "C" `+writing("1")+"namespace nn { void scaled(float *y, double by) { y[0] = by; } }")
+	link(t, project, "libk.so", "all.cpp", `extern "C" `+writing("1")+"namespace nn { void scaled(float *y, double by) { y[0] = by; } }"+
+		`extern "C" void step(float *y) { y[0] = 5; }`)
 	for name, c := range map[string]struct {
 		file, text string
 		want       float32
@@ -84,6 +85,7 @@ func TestWaysToCallALibrary(t *testing.T) {
 		"in a namespace":    {"b.hpp", "// tensortop: call nn::scaled(y, 2)\nnamespace nn { void scaled(float *y, double by); }", 2},
 		"a tuned argument":  {"c.hpp", "// tensortop: tune BY = 3, 4\n// tensortop: call nn::scaled(y, BY)\nnamespace nn { void scaled(float *y, double by); }", 3},
 		"through own code":  {"d.c", "// tensortop: call f(y)\n" + declaresRun + "static void f(float *y) { run(y, y, 1); y[0] += 3; }", 4},
+		"named as in libc":  {"f.h", "// tensortop: call step(y)\nvoid step(float *y);", 5},
 		"in its own source": {"e.c", writing("99"), 1},
 	} {
 		if got := written(t, build(t, read(t, writeIn(t, project, c.file, relu+inLibrary+c.text)), nil)); got != c.want {

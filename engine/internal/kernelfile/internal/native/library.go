@@ -144,17 +144,20 @@ func (h *host) load(path string, calls Callee) (*Library, error) {
 
 // openWith also returns an address in the kernel's own code.
 func openWith(path string, calls Callee) (lib *dynlib.Library, code uintptr, err error) {
+	if calls.Path == "" {
+		if lib, err = dynlib.OpenOnPath(path); err != nil {
+			return nil, 0, err
+		}
+		return lib, lib.Find(Entry).Address, nil
+	}
 	// Windows finds the callee only if it is loaded. Elsewhere it is the caller that knows where the callee's needs are.
-	if calls.Path != "" && runtime.GOOS == "windows" {
+	if runtime.GOOS == "windows" {
 		if _, err := dynlib.OpenOnPath(calls.Path); err != nil {
 			return nil, 0, err
 		}
 	}
-	if lib, err = dynlib.OpenOnPath(path); err != nil {
+	if lib, err = dynlib.OpenPreferringOwn(path); err != nil {
 		return nil, 0, err
-	}
-	if calls.Path == "" {
-		return lib, lib.Find(Entry).Address, nil
 	}
 	return lib, lib.FindLinked(calls.Symbol, calls.Path).Address, nil
 }
