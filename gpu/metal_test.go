@@ -196,12 +196,16 @@ func TestUsersMetalKernels(t *testing.T) {
 		}
 
 		compiled(t, b, Source{Text: "#if __METAL_VERSION__ != 310 || !__FAST_MATH__\n#error\n#endif", Flags: []string{"-std=metal3.1", "-ffast-math"}})
-		const kernel = "kernel void f(device float *y) { threadgroup float s[N]; y[0] = s[0]; }"
+		// Metal's library has an N of its own.
+		const kernel = "kernel void f(device float *y) { threadgroup float s[N]; y[0] = s[0]; }\n#include <metal_stdlib>"
+		const instance = `template <int n> kernel void f() {}
+			template [[host_name("one")]] [[kernel]] decltype(f<1>) f<1>;`
 		for words, source := range map[string]Source{
 			"cannot be given -std=metal4.0":                       {Flags: []string{"-std=metal4.0"}},
 			"bad.metal:1:54: error: use of undeclared identifier": {Name: "bad.metal", Text: kernel},
 			"no kernel named g; its functions are f":              {Text: kernel, Defines: []string{"N=1"}, Entries: []string{"f", "g"}},
 			"f: Threadgroup memory size (32772) exceeds":          {Text: kernel, Defines: []string{"N=8193"}, Entries: []string{"f"}},
+			"call it by its host_name":                            {Text: instance, Entries: []string{"f<1>"}},
 			"f uses function constants":                           {Text: "constant int N [[function_constant(0)]];\nkernel void f() {}", Entries: []string{"f"}},
 		} {
 			_, err := b.Compile(source)

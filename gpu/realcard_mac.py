@@ -1,4 +1,7 @@
-"""The steps of realcard.py on a Mac: Metal, with OpenCL and PyTorch's MPS beside it."""
+"""The steps of realcard.py on a Mac: Metal, with OpenCL and PyTorch's MPS beside it.
+
+macOS has Python 3.9, so every module that realcard.py imports must load in that.
+"""
 
 import json
 import subprocess
@@ -69,9 +72,14 @@ def counts_once(trial: Trial) -> None:
 
 def validate(trial: Trial) -> None:
     """Check a kernel of each source under Metal's own validation layers."""
-    cases = ["matmul:70", "gelu:999", "reduce-argmin-1:3x70x8", "rand-normal:99", "softmax:5x99", "transpose:33x70:f16", "attention:1x1x33x12"]
-    layers = ["env", "MTL_DEBUG_LAYER=1", "MTL_SHADER_VALIDATION=1", "MTL_SHADER_VALIDATION_REPORT_TO_STDERR=1"]
-    trial.step("validation", [*layers, trial.binary, "check", f"--backend={METAL}", *cases], 60, words=f"{len(cases)} ok")
+    small = ["gelu:999", "reduce-argmin-1:3x70x8", "rand-normal:99", "softmax:5x99", "transpose:33x70:f16"]
+    # Shader validation doubles a kernel's threadgroup memory, and these two use more than half of it.
+    large = ["matmul:70", "attention:1x1x33x12"]
+    for name, layer, cases in [
+        ("api", ["MTL_DEBUG_LAYER=1"], small + large),
+        ("shaders", ["MTL_SHADER_VALIDATION=1", "MTL_SHADER_VALIDATION_REPORT_TO_STDERR=1", "MTL_SHADER_VALIDATION_ABORT_ON_FAULT=1"], small),
+    ]:
+        trial.step(f"validation-{name}", ["env", *layer, trial.binary, "check", f"--backend={METAL}", *cases], 40, words=f"{len(cases)} ok")
 
 
 def write(trial: Trial, name: str, text: str) -> str:

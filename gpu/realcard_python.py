@@ -1,5 +1,7 @@
 """Tries Python kernel files on a card, for realcard.py. They run under this script's own interpreter."""
 
+from __future__ import annotations
+
 import contextlib
 import importlib.util
 import json

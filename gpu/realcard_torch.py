@@ -1,5 +1,7 @@
 """Sets tensortop's answers and times on a card beside PyTorch's, for realcard.py."""
 
+from __future__ import annotations
+
 import contextlib
 import importlib
 import json

@@ -1,5 +1,7 @@
 """Runs and records the steps of realcard.py, within its time."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os

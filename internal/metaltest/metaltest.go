@@ -106,8 +106,9 @@ func compile(work string) error {
 		return err
 	}
 	// Fortified, longjmp refuses to move between the stacks of a group's threads.
+	// As one unit, the files read the standard headers once.
 	command := exec.Command("g++", "-std=c++17", "-U_FORTIFY_SOURCE", "-fcf-protection=none", "-shared", "-fPIC", "-o", library,
-		fmt.Sprintf("-DPYTHON=%q", python()), "runtime.cpp", "device.cpp", "commands.cpp", "threads.cpp")
+		fmt.Sprintf("-DPYTHON=%q", python()), "-include", "runtime.cpp", "-include", "device.cpp", "-include", "commands.cpp", "threads.cpp")
 	command.Dir = filepath.Join(work, "fake")
 	if output, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("building the stand-in for Metal: %w\n%s", err, output)

@@ -40,7 +40,7 @@ func (v *variant) checkMetalArguments(call directive.Call) error {
 		case isBuffer && p.Depth == 0 && isScalar && !scalar.Fits(buffer.DType):
 			problem = "takes a number as %s, not the buffer %s"
 		case p.Depth > 0 && p.Device && !slices.ContainsFunc(parts.Arguments[i], v.isBuffer):
-			problem = "takes a buffer as %s, not %s"
+			problem = "takes a buffer as %s, not the number %s; a number is taken by reference, as in constant int &n"
 		default:
 			continue
 		}

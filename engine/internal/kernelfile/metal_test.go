@@ -51,7 +51,7 @@ func TestMistakesInMetalFiles(t *testing.T) {
 	const kernel = "kernel void f(device const float *x [[buffer(0)]], device float *y [[buffer(1)]], constant int &n [[buffer(2)]], uint i [[thread_position_in_grid]]) {}\n"
 	for head, words := range map[string]string{
 		"": "call f(x, y, n)",
-		relu + directives("grid n; call f(n, y, n)"):            "f takes a buffer as x, not n",
+		relu + directives("grid n; call f(n, y, n)"):            "f takes a buffer as x, not the number n",
 		relu + directives("grid n; call f(x, y, x)"):            "f takes a number as n, not the buffer x",
 		relu + directives("dtype f16; grid n; call f(x, y, n)"): "takes x as float *, but x is f16",
 		relu + directives("grid n"):                             "kernel void run(device const float *x, device float *y, constant int &n)",

@@ -44,10 +44,15 @@ func (d *device) build(source string, chosen options) (_ *library, log string, _
 	settings := d.newCompileOptions(chosen)
 	defer d.release(settings)
 	l := &library{device: d, pipelines: map[string]*pipeline{}}
+	// The library comes ahead of any macro, since its templates have parameters named T and N.
+	source = "#include <metal_stdlib>\n" + source
 	l.object = d.send(d.handle, "newLibraryWithSource:options:error:", d.nsString(source), settings, dynlib.Address(&l.cause))
 	// Warnings come as an error beside the library.
 	log = strings.TrimSpace(strings.TrimPrefix(d.text(l.cause, "localizedDescription"), "Compilation succeeded with:"))
 	if l.object == 0 {
+		if strings.Contains(log, "duplicate explicit instantiation") {
+			log += "\nwhere the file has an instance of a template already, call it by its host_name"
+		}
 		return nil, "", &driver.CompileError{Log: log}
 	}
 	return l, log, nil

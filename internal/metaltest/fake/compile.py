@@ -78,12 +78,14 @@ def translate(source: str) -> tuple[str, list[tuple[str, str]]]:
     instances: list[tuple[str, str]] = []
 
     def instance(match: re.Match[str]) -> str:
+        if any(text == match[2] for _, text in instances):
+            raise Refusal(f"duplicate explicit instantiation of '{match[2]}'")
         instances.append((match[1], match[2]))
         return f"using metaltest_instance_{len(instances) - 1} = decltype({match[2]});"
 
     def annotations(match: re.Match[str]) -> str:
         text, is_kernel = "", False
-        for name, argument in re.findall(r"(\w+)(?:\((.*?)\))?(?:,\s*|$)", match[1]):
+        for name, argument in re.findall(r"(\w+)(?:\((.*?)\))?(?:,\s*|$)", match[1].strip()):
             is_kernel |= name == "kernel"
             if name in ATTRIBUTES:
                 text += f'[[clang::annotate("{name}"{", " + argument if argument else ""})]] '
@@ -204,12 +206,12 @@ def main(path: str, stem: str) -> None:
         log = build(source, path + ".so")
     except Refusal as refusal:
         log = f"program_source: error: {refusal}\n"
-    # Renaming lets other processes share the results.
+    # Renaming lets other processes share the results. The log comes last, as the sign that they are whole.
+    if os.path.exists(path + ".so"):
+        os.rename(path + ".so", stem + ".so")
     with open(path, "w") as file:
         file.write(log)
     os.rename(path, stem + ".log")
-    if os.path.exists(path + ".so"):
-        os.rename(path + ".so", stem + ".so")
 
 
 if __name__ == "__main__":

@@ -123,7 +123,7 @@ Object *newLibrary(const std::string &text, const Options &options, Object **cau
   if (options.fastFunctions) source += "#define METALTEST_FAST_FUNCTIONS\n";
   source += "#include <metaltest.h>\n#line 1 \"program_source\"\n" + text;
   std::string stem = folder + "kernel-" + std::to_string(std::hash<std::string>()(source)), code = stem + ".so";
-  if (access(code.c_str(), R_OK) != 0) compile(folder, stem, source);
+  if (access((stem + ".log").c_str(), R_OK) != 0) compile(folder, stem, source);
   std::string log = readFile(stem + ".log");
   if (access(code.c_str(), R_OK) != 0) {
     *cause = error(3, log);

@@ -1,7 +1,5 @@
-// The kernels' dialect in Metal's language. prelude.h says what each word means.
+// The kernels' dialect in Metal's language. prelude.h says what each word means. The driver includes metal_stdlib.
 // Names are taken from namespace metal one by one, so that none of its others can clash with a kernel's.
-
-#include <metal_stdlib>
 
 using metal::float4;
 using metal::half4;
