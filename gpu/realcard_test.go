@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/tensortop/tensortop/internal/cudatest"
@@ -12,16 +13,35 @@ import (
 	"github.com/tensortop/tensortop/internal/testenv"
 )
 
+// linked is the path of the binary, once a test has asked for it.
+var linked string
+
+var linkOnce = sync.OnceValues(func() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "tensortop-test-")
+	if err != nil {
+		return nil, err
+	}
+	linked = filepath.Join(dir, "tensortop")
+	return exec.Command("go", "build", "-o", linked, "..").CombinedOutput()
+})
+
+func TestMain(m *testing.M) {
+	m.Run()
+	if linked != "" {
+		_ = os.RemoveAll(filepath.Dir(linked))
+	}
+}
+
 func builtBinary(t *testing.T) string {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("builds the binary")
 	}
-	binary := filepath.Join(t.TempDir(), "tensortop")
-	if output, err := exec.Command(testenv.Program(t, "go"), "build", "-o", binary, "..").CombinedOutput(); err != nil {
+	testenv.Program(t, "go")
+	if output, err := linkOnce(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	return binary
+	return linked
 }
 
 // The script for a real card drives the real binary, so on the fake driver it
