@@ -66,15 +66,16 @@ func (a *app) compareCommand() *cobra.Command {
 		Long: `Race two kernel files: both are checked, then timed in pairs until the
 verdict is sure. Either may be GITREV:path, or a version that watch has stored.
 Kernel sections are paired by name, and FILE#NAME is one section or function.
-Two saved runs are compared by the medians of their turns instead.
+Given two saved runs, it compares their recorded times instead.
 
 With --base REV, the arguments are folders or files. Each kernel under them that
 differs from the merge base with REV, in any file that it depends on, races its
-own self there. It exits 2 if one cannot run here, as for want of its device.
+old version. It exits 2 if one cannot run here, as when its device is missing.
 
 Exits 1 on a regression, and 3 if a kernel is wrong, does not build, crashes
-or hangs. With --strict so does a caveat, worse accuracy, or a change to the
-gate itself: to a kernel's tolerance, require, shapes or reference, for one.`,
+or hangs. --strict also exits 3 on a caveat (a failure on other inputs or
+shapes), worse accuracy, or a change to the gate: the kernel's own checks, such
+as its tolerance, require, shapes or reference.`,
 		Example: `  tensortop compare naive.c tiled.c
   tensortop compare HEAD:mm.c mm.c --threshold 3%
   tensortop compare mm.c@best mm.c

@@ -43,7 +43,7 @@ line for each verdict against the previous good version.`,
 	}
 	format, flags, look := formatFlag(cmd, report.Text, report.JSON), raceFlags(cmd, "window", "detailed", "batch", "tokens"), dashboardFlags(cmd)
 	cmd.Flag("backend").Usage = "`list` of back ends to run beside it, and its device"
-	fresh := cmd.Flags().Bool("fresh", false, "start a new line of versions; none is deleted")
+	fresh := cmd.Flags().Bool("fresh", false, "start a new series of versions; none is deleted")
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		if len(files) == 0 {
 			return errors.New("watch needs a kernel file; to start one: tensortop new matmul mm.c")
