@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Races the cpu back end against PyTorch, NumPy and ONNX Runtime, and prints the table of docs/cpu.md.
+"""Races the cpu back end against PyTorch, NumPy and ONNX Runtime, and prints a table of docs/figures.md.
 
 It builds tensortop from this tree. Everyone gets the same threads, and takes a short turn in each
 round, in a new order. The speed-up is the fastest library's median time over ours, as the median

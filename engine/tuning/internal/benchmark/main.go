@@ -1,6 +1,6 @@
 // Benchmark measures the tuning loop's accuracy and speed, and prints
-// the tables of docs/tuning.md. It needs a C compiler and two idle cores, and for the rows
-// of docs/python.md an interpreter with PyTorch and Triton:
+// the verdict tables of docs/figures.md. It needs a C compiler and two idle cores, and for
+// the Python rows an interpreter with PyTorch and Triton:
 //
 //	go run ./engine/tuning/internal/benchmark
 //	go run ./engine/tuning/internal/benchmark -only more -busy
