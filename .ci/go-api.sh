@@ -19,6 +19,7 @@ expect() {
 	grep -q "$2" <<<"$output"
 }
 expect program1 'one call: .* \[512x512\], 2 MB'
-expect program2 'matmul:256x256x256:bf16'
-expect program3 'run it on the [CG]PU'
-expect program4 'needs a terminal'
+expect program2 '^faster$'
+expect program3 'matmul:256x256x256:bf16'
+expect program4 'run it on the [CG]PU'
+expect program5 'needs a terminal'
