@@ -24,7 +24,7 @@ import (
 type Job struct {
 	Case tensor.Case
 	// Contender, if set, runs the case. Built-in back ends then run beside it
-	// only if the config names some.
+	// only if the config names some, and no other job gives them the case first.
 	Contender *Contender
 	// Inputs hold the data, as [Job.WithInputs] takes them, and Output is a .npy file to write.
 	Inputs []string

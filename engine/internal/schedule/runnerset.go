@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/tensortop/tensortop/engine/internal/worker"
@@ -21,11 +22,13 @@ type RunnerSet struct {
 	userContender *worker.Contender
 	// reference times that contender's reference, or is nil.
 	reference *Runner
+	// firstTaken has, for each case and its data, the first job that the built-in back ends took it from.
+	firstTaken map[string]Job
 }
 
 // NewRunnerSet starts no worker yet. free is the host memory that all may use.
 func NewRunnerSet(builtins []tensor.Availability, config Config, free int64) *RunnerSet {
-	s := &RunnerSet{config: config, free: free, substitutes: map[string][]*Runner{}}
+	s := &RunnerSet{config: config, free: free, substitutes: map[string][]*Runner{}, firstTaken: map[string]Job{}}
 	for _, row := range builtins {
 		s.builtins = append(s.builtins, builtinRunner(row))
 	}
@@ -35,7 +38,7 @@ func NewRunnerSet(builtins []tensor.Availability, config Config, free int64) *Ru
 // UsesBuiltins reports whether built-in back ends run the job.
 func (j Job) UsesBuiltins(config Config) bool { return j.Contender == nil || len(config.Backends) > 0 }
 
-// Names lists the runners that would take the job.
+// Names lists the runners that would take the job. Use the set for nothing else afterwards.
 func (s *RunnerSet) Names(job Job) []string {
 	var names []string
 	for _, t := range s.tasksFor(job) {
@@ -54,8 +57,9 @@ func (s *RunnerSet) tasksFor(job Job) []*task {
 		s.user, s.userContender = &Runner{contender: *job.Contender}, job.Contender
 	}
 	var tasks []*task
+	withBuiltins := job.UsesBuiltins(s.config) && s.takeOnce(job)
 	for _, r := range s.runners() {
-		if r != s.user && (!job.UsesBuiltins(s.config) || !r.offers(job.Case)) {
+		if r != s.user && (!withBuiltins || !r.offers(job.Case)) {
 			continue
 		}
 		t := &task{Job: job, runner: r}
@@ -65,6 +69,17 @@ func (s *RunnerSet) tasksFor(job Job) []*task {
 		tasks = append(tasks, t)
 	}
 	return tasks
+}
+
+// takeOnce reports whether built-in back ends should run the job. They stand beside a
+// contender only once for each case, but repeat a job of their own as often as it is given.
+func (s *RunnerSet) takeOnce(job Job) bool {
+	key := fmt.Sprintf("%s %q %q", CaseKey(job.Case), job.Inputs, job.Output)
+	first, taken := s.firstTaken[key]
+	if !taken {
+		s.firstTaken[key] = job
+	}
+	return !taken || first.Contender == nil && job.Contender == nil
 }
 
 // groups splits the active tasks into sets that fit in memory together.
