@@ -20,6 +20,7 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
+// kernelExtensions are the usual ones, for messages and completions.
 const kernelExtensions = ".c, .cpp, .cl, .cu, .metal, .py, .go, .rs, .zig"
 
 // configFolder holds the user's config file, suites and themes.

@@ -157,6 +157,7 @@ func TestCompletion(t *testing.T) {
 	for line, want := range map[string]string{
 		"sig": "sigmoid", "run ge": "gelu-tanh", "check pa": "paths", "run ni": "nightly", "run --backend cpu,go": "cpu,gonum",
 		"-b open": "opencl", "run --format m": "markdown", "show b": "before", "--baseline b": "before", "run --input x": "npy",
+		"watch x": "metal", "tune x": "zig", "explain x": "cuh",
 	} {
 		tensortop(t, append([]string{cobra.ShellCompRequestCmd}, strings.Fields(line)...)...).expect(exitOK, want)
 	}

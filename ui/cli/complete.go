@@ -30,7 +30,12 @@ func completeCases(_ *cobra.Command, _ []string, typed string) ([]string, cobra.
 			}
 		}
 	}
-	return slices.DeleteFunc(offers, func(offer string) bool { return !strings.HasPrefix(offer, typed) }), cobra.ShellCompDirectiveDefault
+	return offer(offers, typed)
+}
+
+// offer completes with those of the names that fit, or else with files.
+func offer(names []string, typed string) ([]string, cobra.ShellCompDirective) {
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveDefault
 }
 
 // opTypes lists each type that some built-in op takes.
@@ -79,6 +84,8 @@ func completeExtension(extensions ...string) cobra.CompletionFunc {
 	return cobra.FixedCompletions(extensions, cobra.ShellCompDirectiveFilterFileExt)
 }
 
+var completeKernelFiles = completeExtension(strings.Split(strings.ReplaceAll(kernelExtensions+", .cc, .cuh, .h", ".", ""), ", ")...)
+
 // addCompletion completes the flags of every command, and rewords cobra's completion command.
 func addCompletion(root *cobra.Command) {
 	byFlag := map[string]cobra.CompletionFunc{
@@ -86,7 +93,7 @@ func addCompletion(root *cobra.Command) {
 		"input": completeExtension("npy", "npz", "safetensors"), "output": completeExtension("npy"),
 	}
 	for _, cmd := range append(root.Commands(), root) {
-		if slices.Contains([]string{"run", "check", "watch", "compare", "explain", "tune", "show"}, cmd.Name()) && cmd.ValidArgsFunction != nil {
+		if slices.Contains([]string{"run", "check", "watch", "compare", "explain", "tune", "show"}, cmd.Name()) {
 			cmd.ValidArgsFunction = orVersions(cmd.ValidArgsFunction)
 		}
 		for name, complete := range byFlag {

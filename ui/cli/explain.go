@@ -30,6 +30,7 @@ Exits 3 if a kernel is wrong, does not build, crashes or hangs.`,
 			}
 			return nil
 		},
+		ValidArgsFunction: completeKernelFiles,
 	}
 	format := formatFlag(cmd, report.Text, report.JSON, report.Markdown)
 	code := cmd.Flags().Bool("code", false, "print the hot loop's assembly too")

@@ -185,5 +185,5 @@ func loadRun(name string) (*runs.Run, error) {
 // completeRuns offers the saved runs' names, and files when none of those fits.
 func completeRuns(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 	names, _ := runs.DefaultStore().Names() // a shell has no place for the error
-	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, typed) }), cobra.ShellCompDirectiveDefault
+	return offer(names, typed)
 }

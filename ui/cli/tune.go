@@ -112,7 +112,3 @@ func (a *app) tuneProgress(line *statusLine) func(tuning.Progress) {
 		announced[p.Stage] = true
 	}
 }
-
-func completeKernelFiles(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	return []string{"c", "cpp", "cc", "cl", "cu", "cuh", "h", "py"}, cobra.ShellCompDirectiveFilterFileExt
-}

@@ -138,6 +138,6 @@ func orVersions(other cobra.CompletionFunc) cobra.CompletionFunc {
 		if len(offers) > 0 {
 			offers = append(offers, file+"@best")
 		}
-		return slices.DeleteFunc(offers, func(offer string) bool { return !strings.HasPrefix(offer, typed) }), cobra.ShellCompDirectiveDefault
+		return offer(offers, typed)
 	}
 }
