@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -39,18 +38,7 @@ overwritten.`,
 				return engineError(err)
 			}
 			path := text.Plain(args[1])
-			return a.print(fmt.Sprintf("Wrote %s. Next, run this and edit it in another window:\n  tensortop watch %s\n", path, shellWord(path)))
+			return a.print(fmt.Sprintf("Wrote %s. Next, run this and edit it in another window:\n  tensortop watch %s\n", path, text.ShellWord(path)))
 		},
 	}
-}
-
-// shellWord quotes a path, if need be, so that a suggested command can be pasted.
-func shellWord(path string) string {
-	if strings.HasPrefix(path, "-") {
-		path = "./" + path
-	}
-	if !strings.ContainsAny(path, " '\"`$&|;<>()*?[]{}#~!\\") {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,9 +55,9 @@ func standingOf(file string, versions []tuning.Version) (lines []string) {
 		lines = append(lines, line)
 	}
 	if best.Stored > 0 && latest.Number != best.Number {
-		lines = append(lines, "  To print the best:     tensortop show "+shellWord(kernelname.At(file, strconv.Itoa(best.Stored))))
+		lines = append(lines, "  To print the best:     tensortop show "+text.ShellWord(kernelname.At(file, strconv.Itoa(best.Stored))))
 	}
-	return append(lines, "  To list the versions:  tensortop history "+shellWord(file))
+	return append(lines, "  To list the versions:  tensortop history "+text.ShellWord(file))
 }
 
 // fullName adds the stored number where that is not the version's own.
@@ -67,13 +66,4 @@ func fullName(v tuning.Version) string {
 		return fmt.Sprintf("%s (stored as @%d)", v.Name, v.Stored)
 	}
 	return v.Name
-}
-
-var needsQuotes = regexp.MustCompile(`[^\pL\pN_@./\\:+-]`)
-
-func shellWord(word string) string {
-	if !needsQuotes.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
