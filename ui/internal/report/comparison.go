@@ -56,15 +56,11 @@ func byKernels(comparisons []engine.Comparison) (groups [][]engine.Comparison) {
 }
 
 func comparisonsText(comparisons []engine.Comparison, style Style) string {
-	var out strings.Builder
 	if first := comparisons[0]; first.Case == "" {
 		if _, kernel := kernelname.Cut(first.New); kernel != "" && first.Broken() {
 			first.Error = first.New + ": " + first.Error
 		}
 		return style.paragraph(verdictTone(first), string(first.Verdict)+gap, first.Error)
-	}
-	for _, f := range comparisonFacts(comparisons) {
-		out.WriteString(style.paragraph(normal, f.name+gap, text.Plain(f.value)))
 	}
 	t, names := comparisonTable(false), 0
 	for _, c := range comparisons {
@@ -87,11 +83,8 @@ func comparisonsText(comparisons []engine.Comparison, style Style) string {
 			t.Note(caution, "    ! ", remark)
 		}
 	}
-	table := t.Text(style)
-	if !slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return c.Ratio > 0 }) {
-		_, table, _ = strings.Cut(table, "\n") // drop the titles, as there are no figures
-	}
-	return strings.TrimLeft(out.String()+"\n"+table, "\n")
+	table := t.figuresText(style)
+	return strings.TrimLeft(factsText(comparisonFacts(comparisons), style)+"\n"+table, "\n")
 }
 
 func comparisonFacts(comparisons []engine.Comparison) []fact {
@@ -110,6 +103,20 @@ func comparisonFacts(comparisons []engine.Comparison) []fact {
 		}
 	}
 	return facts
+}
+
+func factsText(facts []fact, style Style) (out string) {
+	for _, f := range facts {
+		out += style.paragraph(normal, f.name+gap, text.Plain(f.value))
+	}
+	return out
+}
+
+func factsMarkdown(facts []fact) (out string) {
+	for _, f := range facts {
+		out += "- " + strings.TrimSpace(f.name) + ": " + MarkdownText(f.value) + "\n"
+	}
+	return out
 }
 
 func comparisonTable(markdown bool) *Table {
@@ -135,10 +142,7 @@ func comparisonCells(c engine.Comparison) []string {
 }
 
 func comparisonsMarkdown(comparisons []engine.Comparison) string {
-	t, notes := comparisonTable(true), ""
-	for _, f := range comparisonFacts(comparisons) {
-		notes += "- " + strings.TrimSpace(f.name) + ": " + MarkdownText(f.value) + "\n"
-	}
+	t, notes := comparisonTable(true), factsMarkdown(comparisonFacts(comparisons))
 	for _, c := range comparisons {
 		t.Row(normal, append([]string{c.Case, Labelled(c.Backend, c.Device.Kind)}, comparisonCells(c)...)...)
 		for _, remark := range append(comparisonWarnings(c), hostTimeWords(c), c.Error) {
@@ -253,11 +257,7 @@ func accuracyWords(c engine.Comparison) string {
 
 // qualifications are what a verdict must not be read without.
 func qualifications(c engine.Comparison) []string {
-	var remarks []string
-	for _, caveat := range c.Caveats {
-		remarks = append(remarks, "caveat: "+caveat)
-	}
-	return slices.DeleteFunc(append(remarks, accuracyWords(c), tailWords(c)), func(remark string) bool { return remark == "" })
+	return slices.DeleteFunc(append(caveatLines(c.Caveats), accuracyWords(c), tailWords(c)), func(remark string) bool { return remark == "" })
 }
 
 func comparisonWarnings(c engine.Comparison) []string {

@@ -166,11 +166,7 @@ func gateCells(c engine.Comparison) []string {
 }
 
 func gateText(g tuning.Gate, outcome Outcome, style Style) string {
-	var out strings.Builder
-	for _, f := range gateFacts(g) {
-		out.WriteString(style.paragraph(normal, f.name+gap, text.Plain(f.value)))
-	}
-	out.WriteString("\n" + noticesText(gateNotices(g), style))
+	out := factsText(gateFacts(g), style) + "\n" + noticesText(gateNotices(g), style)
 	t := gateTable(Column{})
 	for _, k := range g.Kernels {
 		heading := k.Name
@@ -195,14 +191,10 @@ func gateText(g tuning.Gate, outcome Outcome, style Style) string {
 			}
 		}
 	}
-	table := t.Text(style)
-	if !slices.ContainsFunc(g.Comparisons(), func(c engine.Comparison) bool { return c.Case != "" }) {
-		_, table, _ = strings.Cut(table, "\n") // drop the titles, as there are no rows
+	if table := t.figuresText(style); table != "" {
+		out += table + "\n"
 	}
-	if table != "" {
-		out.WriteString(table + "\n")
-	}
-	return out.String() + style.line(strong, GateSummary(g, outcome))
+	return out + style.line(strong, GateSummary(g, outcome))
 }
 
 func gateMarkdown(g tuning.Gate, outcome Outcome) string {
@@ -228,10 +220,7 @@ func gateMarkdown(g tuning.Gate, outcome Outcome) string {
 	if len(g.Kernels) > 0 {
 		out += t.Markdown() + "\n"
 	}
-	for _, f := range gateFacts(g) {
-		notes += "- " + strings.TrimSpace(f.name) + ": " + MarkdownText(f.value) + "\n"
-	}
-	return out + notes
+	return out + notes + factsMarkdown(gateFacts(g))
 }
 
 func gateJSON(w io.Writer, g tuning.Gate, outcome Outcome) error {

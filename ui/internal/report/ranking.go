@@ -54,8 +54,8 @@ func Ranking(w io.Writer, r tuning.Ranking, format Format, style Style) error {
 		}
 	}
 	write(strong, "", text.Plain(bestWords(r)))
-	for _, caveat := range r.Caveats {
-		write(caution, "! ", "caveat: "+caveat)
+	for _, caveat := range caveatLines(r.Caveats) {
+		write(caution, "! ", caveat)
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

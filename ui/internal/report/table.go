@@ -90,6 +90,15 @@ func (t *Table) Text(style Style) string {
 	return out.String()
 }
 
+// figuresText is [Table.Text], without the titles if the table has only notes and spans.
+func (t *Table) figuresText(style Style) string {
+	out := t.Text(style)
+	if !slices.ContainsFunc(t.rows, func(r row) bool { return !r.note && r.message == "" }) {
+		_, out, _ = strings.Cut(out, "\n")
+	}
+	return out
+}
+
 // Markdown writes the cells as GitHub reads them.
 func (t *Table) Markdown() string {
 	columns, cells := t.fit(math.MaxInt)

@@ -38,11 +38,7 @@ func runText(run *runs.Run, style Style) string {
 	if len(run.Results) == 0 {
 		return out.String() + "\nNothing was measured.\n"
 	}
-	figures := figuresTable(run).Text(style)
-	if !slices.ContainsFunc(run.Results, func(r engine.Result) bool { return r.Latency != nil }) {
-		_, figures, _ = strings.Cut(figures, "\n") // drop the titles, as there are no figures
-	}
-	out.WriteString("\n" + figures)
+	out.WriteString("\n" + figuresTable(run).figuresText(style))
 	if len(run.Recommendations) > 0 {
 		out.WriteString("\n" + adviceTable(run.Recommendations).Text(style))
 	}
@@ -166,10 +162,10 @@ func allocated(r engine.Result) string {
 	return text.Bytes(int64(min(r.Memory.AllocatedMB*megabyte, 1<<62)))
 }
 
-// caseName allows for a kernel file that did not build, whose case is not known.
 // ownMark follows the name of a user's own op, where a built-in one of that name is in the same run.
 const ownMark = " (own)"
 
+// caseName allows for a kernel file that did not build, whose case is not known.
 func caseName(r engine.Result, run *runs.Run) string {
 	if len(r.Shape) == 0 {
 		return "not built"
