@@ -5,10 +5,8 @@
 package gitbase
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,13 +43,15 @@ func Find(ctx context.Context, revision string, paths []string) (*Base, error) {
 		b.Roots = append(b.Roots, root)
 	}
 	var err error
-	if b.repo, err = gitrepo.Find(ctx, existingFolder(b.Roots[0])); err != nil {
+	b.repo, err = gitrepo.Find(ctx, existingFolder(b.Roots[0]))
+	if err != nil {
 		return nil, fmt.Errorf("--base needs git, and a repository that holds %s: %w", paths[0], err)
 	}
 	if i := slices.IndexFunc(b.Roots, func(root string) bool { return !gitrepo.Holds(b.repo.Root, root) }); i >= 0 {
 		return nil, fmt.Errorf("%s is outside the repository %s; compare each repository by itself", paths[i], b.repo.Root)
 	}
-	if b.Commit, err = b.mergeBase(ctx, revision); err != nil {
+	b.Commit, err = b.mergeBase(ctx, revision)
+	if err != nil {
 		return nil, err
 	}
 	return b, b.listFiles(ctx)
@@ -79,10 +79,10 @@ func (b *Base) Covers(path string) bool {
 
 func (b *Base) mergeBase(ctx context.Context, revision string) (string, error) {
 	commitOf := func(revision string) (string, error) {
-		return b.git(ctx, "rev-parse", "--verify", "--quiet", "--short=10", "--end-of-options", revision+"^{commit}")
+		return b.repo.Output(ctx, "rev-parse", "--verify", "--quiet", "--short=10", "--end-of-options", revision+"^{commit}")
 	}
 	const deepen = "run git fetch --unshallow, or in GitHub Actions check out with fetch-depth: 0"
-	shallow, _ := b.git(ctx, "rev-parse", "--is-shallow-repository") // it only chooses the advice
+	shallow, _ := b.repo.Output(ctx, "rev-parse", "--is-shallow-repository") // it only chooses the advice
 	name := text.Clip(revision)
 	commit, err := commitOf(revision)
 	if err != nil {
@@ -95,7 +95,7 @@ func (b *Base) mergeBase(ctx context.Context, revision string) (string, error) {
 		}
 		return "", fmt.Errorf("git knows no revision %q in %s; for a remote's branch, run git fetch origin %s:refs/remotes/origin/%[3]s and name origin/%[3]s%s", name, b.repo.Root, branch, advice)
 	}
-	commit, err = b.git(ctx, "merge-base", commit, "HEAD")
+	commit, err = b.repo.Output(ctx, "merge-base", commit, "HEAD")
 	switch {
 	case err == nil:
 		return commitOf(commit)
@@ -107,7 +107,7 @@ func (b *Base) mergeBase(ctx context.Context, revision string) (string, error) {
 
 func (b *Base) listFiles(ctx context.Context) (err error) {
 	list := func(arguments ...string) (paths []string) {
-		out, failure := b.git(ctx, arguments...)
+		out, failure := b.repo.Output(ctx, arguments...)
 		err = cmp.Or(err, failure)
 		for name := range strings.FieldsFuncSeq(out, func(r rune) bool { return r == 0 }) {
 			paths = append(paths, filepath.Join(b.repo.Root, name))
@@ -163,15 +163,4 @@ func existingFolder(path string) string {
 		}
 	}
 	return path
-}
-
-func (b *Base) git(ctx context.Context, arguments ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := b.repo.Command(ctx, arguments...)
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if said := strings.TrimSpace(stderr.String()); err != nil && said != "" {
-		err = errors.New(said)
-	}
-	return strings.TrimSuffix(string(out), "\n"), err
 }

@@ -38,7 +38,7 @@ func Find(ctx context.Context, folder string) (Repository, error) {
 	}
 	own, gitDir, err := at(ctx, folder, nil)
 	for r := own; err == nil && !Holds(r.Root, here); {
-		outer, failed := r.ask(ctx, "--show-superproject-working-tree")
+		outer, failed := r.Output(ctx, "rev-parse", "--show-superproject-working-tree")
 		if failed != nil || outer == "" {
 			break
 		}
@@ -67,7 +67,7 @@ func Find(ctx context.Context, folder string) (Repository, error) {
 
 // at returns the repository that git finds from a folder, and where it keeps its own files.
 func at(ctx context.Context, folder string, settings []string) (r Repository, gitDir string, err error) {
-	out, err := Repository{folder, settings}.ask(ctx, "--show-toplevel", "--absolute-git-dir")
+	out, err := Repository{folder, settings}.Output(ctx, "rev-parse", "--show-toplevel", "--absolute-git-dir")
 	root, gitDir, _ := strings.Cut(out, "\n")
 	return Repository{filepath.Clean(root), settings}, gitDir, err
 }
@@ -111,8 +111,9 @@ func (r Repository) Command(ctx context.Context, arguments ...string) *exec.Cmd 
 	return cmd
 }
 
-func (r Repository) ask(ctx context.Context, questions ...string) (string, error) {
-	out, err := r.Command(ctx, append([]string{"rev-parse"}, questions...)...).Output()
+// Output runs git, and returns what it prints without the last line's end. Its error is in git's own words.
+func (r Repository) Output(ctx context.Context, arguments ...string) (string, error) {
+	out, err := r.Command(ctx, arguments...).Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = errors.New(cmp.Or(strings.TrimSpace(string(exit.Stderr)), err.Error()))
 	}
