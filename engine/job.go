@@ -162,12 +162,14 @@ func OpenKernelFile(ctx context.Context, name string, shapes []tensor.Shape, con
 	if err != nil {
 		return nil, nil, markInputError(suggestion.Try(ctx, err, schedule.Config(config)))
 	}
-	contender := worker.KernelFile(name, artifact, backend)
-	var jobs []Job
+	return jobsFor(worker.KernelFile(name, artifact, backend)), artifact, nil
+}
+
+func jobsFor(contender Contender) (jobs []Job) {
 	for _, c := range contender.Cases() {
 		jobs = append(jobs, Job{Case: c, Contender: &contender})
 	}
-	return jobs, artifact, nil
+	return jobs
 }
 
 // markInputError marks the errors that are not the fault of the file's code.

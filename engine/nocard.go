@@ -24,10 +24,11 @@ import (
 func OpenKernelFileToCheck(ctx context.Context, name string, shapes []tensor.Shape, config Config, architecture string) ([]Job, io.Closer, error) {
 	noCard := &kernelfile.NoCard{Reason: "an architecture was named"}
 	if architecture != "" {
-		var err error
-		if noCard.Architecture, err = nvflags.ParseArchitecture(architecture); err != nil {
+		named, err := nvflags.ParseArchitecture(architecture)
+		if err != nil {
 			return nil, nil, &InputError{err}
 		}
+		noCard.Architecture = named
 	}
 	file, err := kernelfile.Read(ctx, name)
 	if err != nil || file.Language != kernelfile.CUDA {
@@ -52,12 +53,7 @@ func OpenKernelFileToCheck(ctx context.Context, name string, shapes []tensor.Sha
 	if err != nil {
 		return nil, nil, markInputError(err)
 	}
-	contender := worker.KernelFile(name, artifact, "")
-	var jobs []Job
-	for _, c := range contender.Cases() {
-		jobs = append(jobs, Job{Case: c, Contender: &contender})
-	}
-	return jobs, artifact, nil
+	return jobsFor(worker.KernelFile(name, artifact, "")), artifact, nil
 }
 
 // isOnlyBuilt reports whether the job is of a CUDA file that will not be run.

@@ -31,7 +31,8 @@ func (h *Harness) asColumnMajor() *Harness {
 	for i, b := range buffers {
 		reshaped := *b
 		reshaped.operand = c.Operands[i]
-		if reshaped.tensor, err = tensor.Wrap(reshaped.operand.DType, reshaped.operand.Shape, b.tensor.Bytes()); err != nil {
+		reshaped.tensor, err = tensor.Wrap(reshaped.operand.DType, reshaped.operand.Shape, b.tensor.Bytes())
+		if err != nil {
 			return nil
 		}
 		view.buffers, view.Tensors = append(view.buffers, &reshaped), append(view.Tensors, reshaped.tensor)

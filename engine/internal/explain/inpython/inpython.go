@@ -126,7 +126,8 @@ func readDevice(events []guest.Event, calls int) Profile {
 		p.Kernels = append(p.Kernels, k)
 	}
 	for line, ms := range p.Lines {
-		if p.Lines[line] = ms / p.DeviceMS; ms == 0 {
+		p.Lines[line] = ms / p.DeviceMS
+		if ms == 0 {
 			delete(p.Lines, line)
 		}
 	}

@@ -93,7 +93,8 @@ func (a *analysis) measure(ctx context.Context, s explain.Subject, table symbols
 		}
 		a.lack("hot lines", errors.New("the library has no line tables; "+fix))
 	}
-	if a.counted, err = request(ctx, s, sampling.Options{Count: true}); err != nil {
+	a.counted, err = request(ctx, s, sampling.Options{Count: true})
+	if err != nil {
 		return err
 	}
 	a.subnormals, err = measureSubnormals(ctx, s, p, table)
@@ -116,11 +117,7 @@ func (a *analysis) readCode(ctx context.Context, s explain.Subject, table symbol
 	if a.inGo || sumOfShares(scalarCauses(a)) < leastShare {
 		return
 	}
-	var log string
-	err = s.Alone(func() (err error) {
-		log, err = s.Artifact.Remarks(ctx)
-		return err
-	})
+	log, err := compilerRemarks(ctx, s)
 	if err != nil {
 		a.lack("the compiler's remarks", err)
 	}
@@ -129,6 +126,15 @@ func (a *analysis) readCode(ctx context.Context, s explain.Subject, table symbol
 	for _, l := range a.loops {
 		l.remark = l.remarkAmong(said)
 	}
+}
+
+// compilerRemarks builds the kernel again, for what its compiler says.
+func compilerRemarks(ctx context.Context, s explain.Subject) (log string, err error) {
+	err = s.Alone(func() (err error) {
+		log, err = s.Artifact.Remarks(ctx)
+		return err
+	})
+	return log, err
 }
 
 // lack notes what could not be found out, and why.

@@ -19,11 +19,7 @@ var boundsRemark = regexp.MustCompile(`(?m)^(.+):(\d+):\d+: Found Is(?:Slice)?In
 
 // readBoundsChecks counts them by line, from a second build of a Go file.
 func (a *analysis) readBoundsChecks(ctx context.Context, s explain.Subject) {
-	var log string
-	err := s.Alone(func() (err error) {
-		log, err = s.Artifact.Remarks(ctx)
-		return err
-	})
+	log, err := compilerRemarks(ctx, s)
 	if err != nil {
 		a.lack("bounds checks", err)
 		return

@@ -1,4 +1,4 @@
-// Package ongpu explains a CUDA, OpenCL or Python kernel, the last on the CPU too. Start with [Analyze].
+// Package ongpu explains a CUDA, Metal, OpenCL or Python kernel, the last on the CPU too. Start with [Analyze].
 package ongpu
 
 import (
@@ -91,7 +91,8 @@ func (a *analysis) weighKernels() {
 		times[k.Name] += k.MS
 	}
 	for _, k := range a.kernels {
-		if k.share = 1 / float64(len(a.kernels)); total > 0 {
+		k.share = 1 / float64(len(a.kernels))
+		if total > 0 {
 			k.share = k.MS / total
 		}
 	}

@@ -42,7 +42,8 @@ func (k *kernel) readLocal(bytes int, counts func(sass.Instruction) bool) (r rea
 		return r, ""
 	}
 	t := k.tally(counts)
-	if r.weight = costWeight(t.share, localCost); r.weight > 0 {
+	r.weight = costWeight(t.share, localCost)
+	if r.weight > 0 {
 		r.severity, r.line = float64(bytes), t.line
 	}
 	if t.count == 1 {

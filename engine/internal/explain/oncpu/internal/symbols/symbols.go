@@ -1,5 +1,5 @@
 // Package symbols says what an address in a kernel's code is: its function, its line, and
-// what it calls. Start with [OpenLibrary] for C and C++, or [ThisProgram] for Go.
+// what it calls. Start with [OpenLibrary] for C and C++, [OpenGoGuest] for a Go file, or [ThisProgram] for the demo.
 package symbols
 
 import (
