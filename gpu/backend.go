@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -104,7 +105,7 @@ func (b *Backend) Prepare(p *tensor.Problem) (tensor.Kernel, error) {
 	// A first call must not be taken for a hang. A library compiles or loads its kernels in its first on a shape.
 	if b.library != nil || b.info.CompilesAtLaunch && len(b.modules) > modulesBefore {
 		if err := k.Run(1); err != nil {
-			return nil, driver.First(err, k.Close())
+			return nil, cmp.Or(err, k.Close())
 		}
 	}
 	return k, nil
@@ -193,5 +194,5 @@ func (b *Backend) Close() error {
 		b.card.Close()
 	}
 	b.modules, b.card = nil, nil
-	return driver.First(append(errs, b.device.Close())...)
+	return cmp.Or(append(errs, b.device.Close())...)
 }

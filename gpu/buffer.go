@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -55,7 +56,7 @@ func (b *Backend) allocate(bytes int64, dtype tensor.DType, role tensor.Role) (*
 	guards := guard.Pattern{Seed: b.allocations, ElementSize: dtype.Size(), Written: role&tensor.Out != 0}
 	buf := &buffer{Buffer: memory, bytes: bytes, guards: guards, users: 1}
 	if err := b.writeGuards(buf); err != nil {
-		return nil, driver.First(err, buf.Free())
+		return nil, cmp.Or(err, buf.Free())
 	}
 	return buf, nil
 }
@@ -98,7 +99,7 @@ func (b *Backend) guardsOf(buf *buffer) (want, got []byte) {
 
 func (b *Backend) writeGuards(buf *buffer) error {
 	want, _ := b.guardsOf(buf)
-	return driver.First(buf.Write(-b.guard, want), buf.Write(buf.bytes, want))
+	return cmp.Or(buf.Write(-b.guard, want), buf.Write(buf.bytes, want))
 }
 
 // checkGuards restores the guards, so that the next kernel on the buffer is not blamed.
@@ -117,7 +118,7 @@ func (b *Backend) checkGuards(buf *buffer, name string) error {
 		if offset < 0 {
 			side = "before the start"
 		}
-		return driver.First(b.writeGuards(buf), fmt.Errorf("the kernel wrote %s of %s on the device: %d outside its %d elements, from index %d",
+		return cmp.Or(b.writeGuards(buf), fmt.Errorf("the kernel wrote %s of %s on the device: %d outside its %d elements, from index %d",
 			side, name, count, buf.bytes/size, offset/size+int64(first)))
 	}
 	return nil

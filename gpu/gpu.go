@@ -8,6 +8,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -116,7 +117,7 @@ func Open(name string, threads int) (*Backend, error) {
 	}
 	b.library, err = f.blas.Open(device)
 	if err != nil {
-		return nil, driver.First(err, b.Close())
+		return nil, cmp.Or(err, b.Close())
 	}
 	return b, nil
 }

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -48,7 +49,7 @@ func (b *Backend) newKernel(p *tensor.Problem, scratch []Scratch, steps []step) 
 		err = k.bind(steps[i])
 	}
 	if err != nil {
-		return nil, driver.First(err, k.Close())
+		return nil, cmp.Or(err, k.Close())
 	}
 	return k, nil
 }
@@ -206,7 +207,7 @@ func (k *kernel) CheckBounds() error {
 	for i, buf := range k.scratch {
 		errs = append(errs, k.backend.checkGuards(buf, k.scratchNames[i]))
 	}
-	return driver.First(errs...)
+	return cmp.Or(errs...)
 }
 
 func (k *kernel) Close() error {
@@ -218,5 +219,5 @@ func (k *kernel) Close() error {
 		errs = append(errs, k.backend.release(buf))
 	}
 	k.launches, k.setups, k.steps, k.seeds, k.operands, k.scratch = nil, nil, nil, nil, nil, nil
-	return driver.First(errs...)
+	return cmp.Or(errs...)
 }

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -72,7 +73,7 @@ func (b roofTrials) libraryPeaks() (peaks map[tensor.DType]float64, err error) {
 	if err != nil {
 		return peaks, err
 	}
-	defer func() { err = driver.First(err, library.Close()) }()
+	defer func() { err = cmp.Or(err, library.Close()) }()
 	for _, dtype := range library.DTypes {
 		if dtype == tensor.F32 {
 			continue
@@ -95,7 +96,7 @@ func (b roofTrials) libraryPeak(library *driver.Library, dtype tensor.DType) (fl
 		}
 		canGrow := size < largestProduct && 4*c.Footprint() <= b.info.Capacity/8
 		best, err := b.timeIfLarge(k, dtype, canGrow)
-		if err = driver.First(err, k.Close()); best > 0 || err != nil {
+		if err = cmp.Or(err, k.Close()); best > 0 || err != nil {
 			return perNanosecond(c.FLOPs, best), err
 		}
 	}

@@ -93,10 +93,14 @@ func (b *Backend) PrepareHost(problem *tensor.Problem, scratch []Scratch, call f
 	if err != nil {
 		return nil, err
 	}
+	k.work = k.hostWork(call)
+	return k, nil
+}
+
+func (k *kernel) hostWork(call func(pointers []uintptr) error) driver.Work {
 	var pointers []uintptr
 	for _, buf := range slices.Concat(k.operands, k.scratch) {
 		pointers = append(pointers, buf.Handle())
 	}
-	k.work = driver.Work{Waits: true, Enqueue: func() error { return call(pointers) }}
-	return k, nil
+	return driver.Work{Waits: true, Enqueue: func() error { return call(pointers) }}
 }

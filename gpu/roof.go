@@ -5,7 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/kernels"
 	"github.com/tensortop/tensortop/tensor"
 )
@@ -99,7 +98,7 @@ func (b roofTrials) bestTime(plan kernels.Plan, spend time.Duration) (time.Durat
 		return 0, err
 	}
 	best, err := k.bestTime(spend, b.pause)
-	return best, driver.First(err, k.Close())
+	return best, cmp.Or(err, k.Close())
 }
 
 func (k *kernel) bestTime(spend time.Duration, pause func()) (time.Duration, error) {

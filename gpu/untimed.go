@@ -3,7 +3,6 @@ package gpu
 import (
 	"bytes"
 	"encoding/binary"
-	"slices"
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 )
@@ -15,11 +14,7 @@ func (k *kernel) RunSetup() error {
 
 // RunOnHost calls a host function as [Backend.PrepareHost] does, once, and waits.
 func (k *kernel) RunOnHost(call func(pointers []uintptr) error) error {
-	var pointers []uintptr
-	for _, buf := range slices.Concat(k.operands, k.scratch) {
-		pointers = append(pointers, buf.Handle())
-	}
-	return k.backend.device.Run(driver.Work{Waits: true, Enqueue: func() error { return call(pointers) }}, 1)
+	return k.backend.device.Run(k.hostWork(call), 1)
 }
 
 // FillScratch sets every element of a scratch buffer, and waits. An element has 1, 2, 4 or 8 bytes.

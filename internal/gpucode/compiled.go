@@ -1,5 +1,8 @@
 package gpucode
 
+// NamesFile is the place that NVRTC gives for a mistake in a kernel's name, and that nvcc is made to give.
+const NamesFile = "__nv_name_map"
+
 // Compiled is what NVRTC or nvcc made of a source.
 type Compiled struct {
 	// Cubin is empty for a virtual architecture.

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -59,12 +60,12 @@ func (b *buffer) Write(offset int64, data []byte) error {
 		runtime.KeepAlive(data)
 		if status != cudaErrorInvalidValue {
 			// A copy from memory that is not pinned may return before it has arrived.
-			return driver.First(b.failure(b.memcpyHtoD, status), b.wait())
+			return cmp.Or(b.failure(b.memcpyHtoD, status), b.wait())
 		}
 	}
 	for done := 0; done < len(data) && err == nil; done += len(staging) {
 		bytes := copy(staging, data[done:])
-		err = driver.First(b.quick(b.memcpyHtoD, b.at(offset+int64(done)), dynlib.Address(&staging[0]), uintptr(bytes)), b.wait())
+		err = cmp.Or(b.quick(b.memcpyHtoD, b.at(offset+int64(done)), dynlib.Address(&staging[0]), uintptr(bytes)), b.wait())
 	}
 	return err
 }
@@ -92,7 +93,7 @@ func (b *buffer) Fill(offset, bytes int64, word uint32) error {
 	if bytes == 0 {
 		return nil
 	}
-	return driver.First(b.within(b.memsetD32, b.at(offset), uintptr(word), uintptr(bytes/4)), b.wait())
+	return cmp.Or(b.within(b.memsetD32, b.at(offset), uintptr(word), uintptr(bytes/4)), b.wait())
 }
 
 func (b *buffer) Free() error { return b.within(b.memFree, b.base) }

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"unsafe"
@@ -88,7 +89,7 @@ func (blas cublas) Open(d driver.Device) (*driver.Library, error) {
 	// The default mode never turns f32 into tf32, but may add up partial sums in 16 bits unless told not to.
 	status := blas.setMathMode.Call(x.handle, cublasDefaultMath|cublasMathDisallowReducedPrecisionReduction)
 	if err := cublasFailure(blas.setMathMode, status); err != nil {
-		return nil, driver.First(err, x.close())
+		return nil, cmp.Or(err, x.close())
 	}
 	library := &driver.Library{Routines: map[tensor.Family]driver.Routine{tensor.Matmul: x.product, tensor.Batched: x.product}, Close: x.close}
 	for _, t := range gemmTypes {
@@ -100,7 +101,7 @@ func (blas cublas) Open(d driver.Device) (*driver.Library, error) {
 }
 
 func (x *cublasHandle) close() error {
-	return driver.First(x.device.enter(), cublasFailure(x.destroy, x.destroy.Call(x.handle)))
+	return cmp.Or(x.device.enter(), cublasFailure(x.destroy, x.destroy.Call(x.handle)))
 }
 
 // product asks for b times a, as a row-major matrix is its transpose to cuBLAS.

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -100,7 +101,7 @@ func (d *device) Close() error {
 			errs = append(errs, d.call(d.eventDestroy, event))
 		}
 	}
-	return driver.First(append(errs, d.call(d.primaryCtxRelease, d.id))...)
+	return cmp.Or(append(errs, d.call(d.primaryCtxRelease, d.id))...)
 }
 
 // status is a call without an allocation, for arguments that point only into live heap objects.
@@ -133,7 +134,7 @@ func (d *device) Run(work driver.Work, calls int) error {
 		return err
 	}
 	queued := work.Repeat(calls)
-	return driver.First(d.wait(), queued)
+	return cmp.Or(d.wait(), queued)
 }
 
 func (d *device) Time(work driver.Work, calls int) (time.Duration, error) {
@@ -141,7 +142,7 @@ func (d *device) Time(work driver.Work, calls int) (time.Duration, error) {
 		return 0, err
 	}
 	queued := d.queueTimed(work, calls)
-	if err := driver.First(d.wait(), queued); err != nil {
+	if err := cmp.Or(d.wait(), queued); err != nil {
 		return 0, err
 	}
 	err := d.quick(d.eventElapsedTime, dynlib.Address(&d.milliseconds), d.start, d.stop)

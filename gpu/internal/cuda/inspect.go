@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/internal/gpucode"
 )
 
@@ -44,5 +43,5 @@ func (d *device) Profile(work func() error) error {
 	if err := d.within(d.profilerStart); err != nil {
 		return err
 	}
-	return driver.First(work(), d.within(d.profilerStop))
+	return cmp.Or(work(), d.within(d.profilerStop))
 }

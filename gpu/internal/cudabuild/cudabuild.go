@@ -56,7 +56,8 @@ type request struct {
 func Compile(s driver.Source, target Target) (*Code, error) {
 	r := request{Source: s, Target: target}
 	var err error
-	if r.named, r.Flags, err = nvflags.Architectures(nvflags.Join(s.Flags)); err != nil {
+	r.named, r.Flags, err = nvflags.Architectures(nvflags.Join(s.Flags))
+	if err != nil {
 		return nil, &driver.CompileError{Log: s.Name + ": " + err.Error()}
 	}
 	if _, err := os.Stat(r.WorkDir); err != nil {

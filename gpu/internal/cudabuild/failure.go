@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tensortop/tensortop/gpu/internal/nvrtc"
+
+	"github.com/tensortop/tensortop/internal/gpucode"
 )
 
 const installNVCC = "install the CUDA toolkit (conda install -c conda-forge cuda-nvcc), or set CUDACXX to its nvcc"
@@ -40,19 +42,16 @@ func (d diagnostic) undefinedName() string {
 }
 
 // inOurs reports whether the error is in the code that names the entries and asks for their parameters.
-func (d diagnostic) inOurs() bool { return d.file == namesFile }
+func (d diagnostic) inOurs() bool { return d.file == gpucode.NamesFile }
 
-const (
-	namesFile = "__nv_name_map"
-	// unknownArchitecture is in the error for one that the compiler lacks.
-	unknownArchitecture = "cannot build for"
-)
+// unknownArchitecture is in the error for one that the compiler lacks.
+const unknownArchitecture = "cannot build for"
 
-var placeInNames = regexp.MustCompile(namesFile + `\(\d+\)`)
+var placeInNames = regexp.MustCompile(gpucode.NamesFile + `\(\d+\)`)
 
 // withoutOurErrors cuts a log before the errors in that code, which comes last, and only echo the user's own.
 func withoutOurErrors(log string) string {
-	before, _, _ := strings.Cut(log, "\n"+namesFile+"(")
+	before, _, _ := strings.Cut(log, "\n"+gpucode.NamesFile+"(")
 	return strings.TrimSpace(before)
 }
 

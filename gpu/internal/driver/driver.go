@@ -159,14 +159,3 @@ func (a *Absent) Error() string { return a.Reason + "; " + a.Fix }
 func PCIAddress(domain, bus, device, function uint32) string {
 	return fmt.Sprintf("%04x:%02x:%02x.%x", domain, bus, device, function)
 }
-
-// First returns the first error that is not nil. Once a device has faulted,
-// every later call fails in the same way, and one message is enough.
-func First(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -1,6 +1,7 @@
 package metal
 
 import (
+	"cmp"
 	"runtime"
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
@@ -53,7 +54,7 @@ func loadFrameworks() (*frameworks, error) {
 		createProperty:            ioKit.Need("IORegistryEntryCreateCFProperty"),
 		objectRelease:             ioKit.Need("IOObjectRelease"),
 	}
-	if err := driver.First(objc.Complete(), metal.Complete(), ioKit.Complete()); err != nil {
+	if err := cmp.Or(objc.Complete(), metal.Complete(), ioKit.Complete()); err != nil {
 		return nil, unusable(err.Error())
 	}
 	return f, nil

@@ -1,6 +1,7 @@
 package metal
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -17,18 +18,18 @@ func (a *api) selfTest(candidate found) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = driver.First(err, d.Close()) }()
+	defer func() { err = cmp.Or(err, d.Close()) }()
 	module, err := d.Builtin(source)
 	if err != nil {
 		return err
 	}
-	defer func() { err = driver.First(err, module.Close()) }()
+	defer func() { err = cmp.Or(err, module.Close()) }()
 	results := make([]byte, 2*groups*source.Threads)
 	y, err := d.Alloc(int64(len(results)), guard)
 	if err != nil {
 		return err
 	}
-	defer func() { err = driver.First(err, y.Free()) }()
+	defer func() { err = cmp.Or(err, y.Free()) }()
 
 	whole, err := y.Argument(0)
 	if err != nil {
@@ -39,7 +40,7 @@ func (a *api) selfTest(candidate found) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := driver.First(d.Run(driver.Work{Enqueue: launch.Enqueue}, 1), y.Read(0, results)); err != nil {
+	if err := cmp.Or(d.Run(driver.Work{Enqueue: launch.Enqueue}, 1), y.Read(0, results)); err != nil {
 		return err
 	}
 	for i := range groups * source.Threads {

@@ -1,6 +1,7 @@
 package metal
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"runtime"
@@ -82,7 +83,7 @@ func makeMistake(mistake func(*launch)) error {
 		defer mistake(l)
 		return l.Enqueue()
 	}}, 1)
-	return driver.First(err, y.Free(), module.Close(), d.Close())
+	return cmp.Or(err, y.Free(), module.Close(), d.Close())
 }
 
 func TestTheStandInCatchesPlantedMistakes(t *testing.T) {

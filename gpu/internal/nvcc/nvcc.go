@@ -25,8 +25,6 @@ import (
 const (
 	// sourceFile is the copy that nvcc reads, and ptxFile and cubinFile what it writes.
 	sourceFile, ptxFile, cubinFile = "tensortop.cu", "kernel.ptx", "kernel.cubin"
-	// namesFile is the place that nvcc gives for a mistake in a kernel's name. NVRTC calls it so too.
-	namesFile = "__nv_name_map"
 	// maxLogBytes is what is kept of nvcc's output: the first errors are the ones that matter.
 	maxLogBytes = 32 << 10
 )
@@ -73,7 +71,8 @@ func (c *Compiler) Compile(s driver.Source, prelude string, arch nvflags.Archite
 	ptxPath, cubinPath, flags := filepath.Join(work, ptxFile), filepath.Join(work, cubinFile), flagsOf(s)
 	virtual := arch
 	virtual.Virtual = true
-	if code.Log, err = c.run(work, slices.Concat(flags, []string{virtual.Flag(), "-ptx", source, "-o", ptxPath})); err != nil {
+	code.Log, err = c.run(work, slices.Concat(flags, []string{virtual.Flag(), "-ptx", source, "-o", ptxPath}))
+	if err != nil {
 		return code, err
 	}
 	ptx, err := os.ReadFile(ptxPath)
@@ -107,7 +106,7 @@ func writeSource(s driver.Source, prelude, work string) (string, error) {
 	for _, header := range headers {
 		fmt.Fprintf(&text, "#if __has_include(<%[1]s>)\n#include <%[1]s>\n#endif\n", header)
 	}
-	fmt.Fprintf(&text, "%s\n#line 1 %s\n%s\n\n#line 1 %q\n", prelude, strconv.Quote(s.Name), s.Text, namesFile)
+	fmt.Fprintf(&text, "%s\n#line 1 %s\n%s\n\n#line 1 %q\n", prelude, strconv.Quote(s.Name), s.Text, gpucode.NamesFile)
 	for i, entry := range s.Entries {
 		fmt.Fprintf(&text, "__device__ void *tensortop_name_%d = (void *)%s;\n", i, entry)
 	}

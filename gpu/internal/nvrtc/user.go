@@ -12,6 +12,7 @@ import (
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/internal/gpucode"
 	"github.com/tensortop/tensortop/internal/nvflags"
+	"github.com/tensortop/tensortop/internal/text"
 )
 
 //go:embed include/standard.h
@@ -30,7 +31,7 @@ func (c *Compiler) Compile(s driver.Source, prelude string, arch nvflags.Archite
 	standIns, err := writeStandIns(s.WorkDir)
 	defer func() { _ = os.RemoveAll(standIns) }() // at worst a temporary folder stays
 	if err != nil {
-		return gpucode.Compiled{}, fmt.Errorf("cannot make a folder to build in; set TMPDIR to one that can be written: %w", err)
+		return gpucode.Compiled{}, fmt.Errorf("cannot make a folder to build in; set %s to one that can be written: %w", text.TempVariable(), err)
 	}
 	j := job{name: s.Name, text: s.Text, names: s.Entries,
 		headers: map[string]string{"tensortop.h": standardHeader + prelude},

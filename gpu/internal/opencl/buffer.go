@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -69,7 +70,7 @@ func (b *buffer) Argument(offset int64) (driver.Value, error) {
 
 func (b *buffer) Write(offset int64, data []byte) error {
 	// A blocking write returns once the host's memory is free, not once it has arrived.
-	return driver.First(b.transfer(b.enqueueWriteBuffer, offset, data), b.wait())
+	return cmp.Or(b.transfer(b.enqueueWriteBuffer, offset, data), b.wait())
 }
 
 func (b *buffer) Read(offset int64, data []byte) error {
@@ -95,7 +96,7 @@ func (b *buffer) Fill(offset, bytes int64, word uint32) error {
 	if err != nil {
 		return err
 	}
-	return driver.First(b.wait(), call(b.releaseEvent, event))
+	return cmp.Or(b.wait(), call(b.releaseEvent, event))
 }
 
 func (b *buffer) Free() error {

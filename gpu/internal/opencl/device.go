@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"time"
@@ -58,7 +59,7 @@ func (d *device) quick(f dynlib.Func, args ...uintptr) int32 {
 func (d *device) wait() error { return failure(d.finish, d.quick(d.finish, d.queue)) }
 
 func (d *device) Run(work driver.Work, calls int) error {
-	return driver.First(work.Repeat(calls), d.wait())
+	return cmp.Or(work.Repeat(calls), d.wait())
 }
 
 func (d *device) Time(work driver.Work, calls int) (time.Duration, error) {
@@ -81,7 +82,7 @@ func (d *device) span(work driver.Work, calls int) (time.Duration, error) {
 		d.tracing = i == 0 || i == calls-1
 		err = work.Enqueue()
 	}
-	if err = driver.First(err, d.wait()); err != nil {
+	if err = cmp.Or(err, d.wait()); err != nil {
 		return 0, err
 	}
 	if d.first == 0 {
