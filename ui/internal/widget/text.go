@@ -57,6 +57,13 @@ func Wrap(s string, width int) []string {
 	return strings.Split(ansi.WrapWc(text.PlainLines(s), max(width, 1), ""), "\n")
 }
 
+// WrapTo is [Wrap] in at most that many lines, and at least one. What does not fit stays on the last, to be cut there.
+func WrapTo(s string, width, most int) []string {
+	lines := Wrap(s, width)
+	last := max(min(len(lines), most)-1, 0)
+	return append(lines[:last], strings.Join(lines[last:], " "))
+}
+
 // Notice draws wrapped plain text in the middle of the canvas.
 func (c Canvas) Notice(look lipgloss.Style, s string) {
 	lines := Wrap(s, c.W)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"charm.land/lipgloss/v2"
 
@@ -22,12 +21,7 @@ func adviceLines(s view.Snapshot, selected engine.CaseView, width, room int) (li
 	case s.Searching:
 		lines = append(lines, st.Muted.Render("Looking for GPUs…"))
 	case s.NoGPU != "" && (!comparedGPU || room > 1):
-		wrapped := widget.Wrap(s.NoGPU, width)
-		if len(wrapped) > room {
-			last := max(room-1, 0)
-			wrapped = append(wrapped[:last], strings.Join(wrapped[last:], " "))
-		}
-		for _, line := range wrapped {
+		for _, line := range widget.WrapTo(s.NoGPU, width, room) {
 			lines = append(lines, st.Muted.Render(line))
 		}
 	}

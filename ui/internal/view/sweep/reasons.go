@@ -71,10 +71,8 @@ func reasonLines(s view.Snapshot, curves []curve, width, most int) (lines []stri
 	gaps = gaps[:min(len(gaps), most)]
 	spare := most - len(gaps)
 	for _, g := range gaps {
-		wrapped := widget.Wrap(g.words(), width)
-		// What does not fit stays on the last line, which then ends in an ellipsis.
-		last := min(len(wrapped)-1, spare)
-		wrapped, spare = append(wrapped[:last], strings.Join(wrapped[last:], " ")), spare-last
+		wrapped := widget.WrapTo(g.words(), width, spare+1)
+		spare -= len(wrapped) - 1
 		for _, line := range wrapped {
 			lines = append(lines, view.StatusStyle(s.Styles, g.Status).Render(line))
 		}

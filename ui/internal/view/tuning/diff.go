@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"charm.land/bubbles/v2/viewport"
-	"charm.land/lipgloss/v2"
 
 	"github.com/tensortop/tensortop/engine/tuning"
 	"github.com/tensortop/tensortop/internal/text"
@@ -66,11 +65,7 @@ func (s frame) drawDiff(p widget.Panel) {
 		s.diff.port.SetContentLines(slices.Repeat([]string{" "}, len(s.diff.rows)))
 		s.diff.port.SetYOffset(max(first-c.H/5, added-c.H/2))
 	}
-	// Rows are rendered as they come into view, since a file may have very many.
-	s.diff.port.StyleLineFunc = func(i int) lipgloss.Style {
-		return lipgloss.NewStyle().Transform(func(string) string { return widget.Truncate(s.diff.rows[i].render(st, gutter, c.W), c.W) })
-	}
-	drawScrolled(p, c, &s.diff.port)
+	drawRows(p, c, &s.diff.port, func(i int) string { return s.diff.rows[i].render(st, gutter, c.W) })
 	tints := map[tuning.LineKind]color.Color{tuning.Removed: st.Tint(st.Bad, 0.1), tuning.Added: st.Tint(st.Good, 0.12)}
 	for y, row := range s.diff.rows[s.diff.port.YOffset():][:min(c.H, len(s.diff.rows))] {
 		c.Row(y).Shade(tints[row.Kind])

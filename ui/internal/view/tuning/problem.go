@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"charm.land/bubbles/v2/viewport"
+	"charm.land/lipgloss/v2"
 
 	"github.com/tensortop/tensortop/ui/internal/view"
 	"github.com/tensortop/tensortop/ui/internal/widget"
@@ -67,4 +68,12 @@ func drawScrolled(p widget.Panel, c widget.Canvas, port *viewport.Model) {
 	if below := port.TotalLineCount() - port.YOffset() - c.H; below > 0 {
 		p.PrintRight(p.W-1, p.H-1, c.Styles.Accent.Render(fmt.Sprintf(" ↓ %d more ", below)))
 	}
+}
+
+// drawRows is [drawScrolled] for rows that are rendered as they come into view, since there may be very many.
+func drawRows(p widget.Panel, c widget.Canvas, port *viewport.Model, render func(row int) string) {
+	port.StyleLineFunc = func(i int) lipgloss.Style {
+		return lipgloss.NewStyle().Transform(func(string) string { return widget.Truncate(render(i), c.W) })
+	}
+	drawScrolled(p, c, port)
 }

@@ -95,10 +95,7 @@ func (s frame) whyRows() []string {
 	room := max(s.width-4-len(whyLabel), 1)
 	rows := widget.Wrap(strings.Join(reasons, "; "), room)
 	if len(rows) > mostWhyRows {
-		rows = widget.Wrap(reasons[0], room)
-	}
-	if len(rows) > mostWhyRows {
-		rows = append(rows[:mostWhyRows-1], strings.Join(rows[mostWhyRows-1:], " "))
+		rows = widget.WrapTo(reasons[0], room, mostWhyRows)
 	}
 	lead := st.Accent.Bold(true).Render(whyLabel)
 	for i, row := range rows {
@@ -150,11 +147,7 @@ func (s frame) drawPage(p widget.Panel) {
 		port.SetHeight(c.H)
 		port.SetYOffset(open - c.H/2)
 	}
-	// Rows are rendered as they come into view, since there may be very many.
-	port.StyleLineFunc = func(i int) lipgloss.Style {
-		return lipgloss.NewStyle().Transform(func(string) string { return widget.Truncate(rows[i](), c.W) })
-	}
-	drawScrolled(p, c, port)
+	drawRows(p, c, port, func(i int) string { return rows[i]() })
 }
 
 // shareWords is a share in four columns, in a colour that warms with it.
