@@ -21,13 +21,8 @@
 package cudatest
 
 import (
-	"crypto/sha256"
 	"embed"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -77,47 +72,11 @@ func Stub(t testing.TB) string {
 	return dir
 }
 
-// build keeps its result beside the headers, so that every package's tests share one compile.
+// build keeps its result beside the headers.
 func build() (string, error) {
-	names, err := fs.Glob(sources, "fake/*")
-	if err != nil {
-		return "", err
-	}
-	digest := sha256.New()
-	for _, name := range names {
-		text, err := sources.ReadFile(name)
-		if err != nil {
-			return "", err
-		}
-		digest.Write(text)
-	}
-	dir := filepath.Join(sdk(), fmt.Sprintf("fake-%.8x", digest.Sum(nil)))
-	if _, err := os.Stat(dir); err == nil {
-		return dir, nil
-	}
-	work, err := os.MkdirTemp(sdk(), "building-")
-	if err != nil {
-		return "", err
-	}
-	if err = compile(work); err == nil {
-		// Another process may have finished first, with the same result.
-		_ = os.Rename(filepath.Join(work, "fake"), dir)
-		_, err = os.Stat(dir)
-	}
-	return dir, errors.Join(err, os.RemoveAll(work))
-}
-
-func compile(work string) error {
-	if err := os.CopyFS(work, sources); err != nil {
-		return err
-	}
-	const library = "libcuda.so.1"
-	dir := filepath.Join(work, "fake")
-	command := exec.Command("g++", "-std=c++17", "-O1", "-frounding-math", "-fno-semantic-interposition", "-shared", "-fPIC", "-o", library,
-		"-isystem", filepath.Join(sdk(), "include"), "parse.cpp", "decode.cpp", "run.cpp", "libcuda.cpp", "cublas.cpp", "nvml.cpp")
-	command.Dir = dir
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the fake CUDA driver: %w\n%s", err, output)
-	}
-	return errors.Join(os.Symlink(library, filepath.Join(dir, "libcublas.so.13")), os.Symlink(library, filepath.Join(dir, "libnvidia-ml.so.1")))
+	return testenv.Library{
+		Sources: sources, Names: []string{"libcuda.so.1", "libcublas.so.13", "libnvidia-ml.so.1"},
+		Arguments: []string{"-O1", "-frounding-math", "-fno-semantic-interposition", "-isystem", filepath.Join(sdk(), "include"),
+			"parse.cpp", "decode.cpp", "run.cpp", "libcuda.cpp", "cublas.cpp", "nvml.cpp"},
+	}.Build(filepath.Join(sdk(), "fake"))
 }

@@ -15,13 +15,9 @@ package metaltest
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"embed"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"sync"
@@ -68,50 +64,17 @@ func Sent(t testing.TB, selector string) int {
 	return int(fake.Find("metaltest_sent").Call(dynlib.Address(name)))
 }
 
-// build keeps its result in the user's cache, where the kernels that it compiles go too, so that every package's tests share them.
+// build keeps its result in the user's cache, where the kernels that it compiles go too.
 func build() (string, error) {
-	digest := sha256.New()
-	digest.Write([]byte(python()))
-	err := fs.WalkDir(sources, "fake", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		text, err := sources.ReadFile(name)
-		digest.Write(text)
-		return err
-	})
-	cache, cacheErr := os.UserCacheDir()
-	cache = filepath.Join(cache, "tensortop-ci")
-	if err := errors.Join(err, cacheErr, os.MkdirAll(cache, 0o700)); err != nil {
-		return "", err
-	}
-	dir := filepath.Join(cache, fmt.Sprintf("metal-%s-%.8x", runtime.GOARCH, digest.Sum(nil)))
-	if _, err := os.Stat(dir); err == nil {
-		return dir, nil
-	}
-	work, err := os.MkdirTemp(cache, "building-")
+	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	if err = compile(work); err == nil {
-		// Another process may have finished first, with the same result.
-		_ = os.Rename(filepath.Join(work, "fake"), dir)
-		_, err = os.Stat(dir)
-	}
-	return dir, errors.Join(err, os.RemoveAll(work))
-}
-
-func compile(work string) error {
-	if err := os.CopyFS(work, sources); err != nil {
-		return err
-	}
-	// Fortified, longjmp refuses to move between the stacks of a group's threads.
-	// As one unit, the files read the standard headers once.
-	command := exec.Command("g++", "-std=c++17", "-U_FORTIFY_SOURCE", "-fcf-protection=none", "-shared", "-fPIC", "-o", library,
-		fmt.Sprintf("-DPYTHON=%q", python()), "-include", "runtime.cpp", "-include", "device.cpp", "-include", "commands.cpp", "threads.cpp")
-	command.Dir = filepath.Join(work, "fake")
-	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the stand-in for Metal: %w\n%s", err, output)
-	}
-	return nil
+	return testenv.Library{
+		Sources: sources, Settings: python(), Names: []string{library},
+		// Fortified, longjmp refuses to move between the stacks of a group's threads.
+		// As one unit, the files read the standard headers once.
+		Arguments: []string{"-U_FORTIFY_SOURCE", "-fcf-protection=none", fmt.Sprintf("-DPYTHON=%q", python()),
+			"-include", "runtime.cpp", "-include", "device.cpp", "-include", "commands.cpp", "threads.cpp"},
+	}.Build(filepath.Join(cache, "tensortop-ci", "metal-"+runtime.GOARCH))
 }
