@@ -11,10 +11,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/adrg/xdg"
-
 	"github.com/tensortop/tensortop/engine/internal/atomicfile"
 	"github.com/tensortop/tensortop/engine/internal/badinput"
+	"github.com/tensortop/tensortop/engine/internal/machine"
 	"github.com/tensortop/tensortop/internal/text"
 )
 
@@ -38,16 +37,7 @@ type Store struct {
 }
 
 // DefaultStore is the one under the user's data folder.
-func DefaultStore() Store {
-	data := os.Getenv("XDG_DATA_HOME")
-	if !filepath.IsAbs(data) {
-		if _, err := os.UserHomeDir(); err != nil {
-			return Store{}
-		}
-		data = xdg.DataHome
-	}
-	return Store{Dir: filepath.Join(data, "tensortop", "runs")}
-}
+func DefaultStore() Store { return Store{Dir: machine.DataFolder("runs")} }
 
 func isPath(name string) bool { return strings.EqualFold(filepath.Ext(name), extension) }
 

@@ -57,8 +57,7 @@ func (w *Wrong) Error() string {
 
 // IsWrong reports whether err is about a result, rather than a failure to run.
 func IsWrong(err error) bool {
-	var wrong *Wrong
-	return errors.As(err, &wrong)
+	return errors.As(err, new(*Wrong))
 }
 
 // Check judges the kernel on the harness's inputs, and then on others that show

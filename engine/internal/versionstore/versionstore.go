@@ -20,9 +20,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/adrg/xdg"
-
 	"github.com/tensortop/tensortop/engine/internal/atomicfile"
+	"github.com/tensortop/tensortop/engine/internal/machine"
 )
 
 // format is in every file. Any later one must keep it in record.json, for older programs to find.
@@ -51,16 +50,13 @@ type Store struct {
 
 // Of returns the store of the file at an absolute path, which need not exist.
 func Of(path string) (Store, error) {
-	data := os.Getenv("XDG_DATA_HOME")
-	if !filepath.IsAbs(data) {
-		if _, err := os.UserHomeDir(); err != nil {
-			return Store{}, errNoHome
-		}
-		data = xdg.DataHome
+	folder := machine.DataFolder("versions")
+	if folder == "" {
+		return Store{}, errNoHome
 	}
 	// The name is for people who look at the folder, and the hash tells files of one name apart.
 	name, hash := unsafeInName.ReplaceAllString(filepath.Base(path), "_"), sha256.Sum256([]byte(path))
-	return Store{filepath.Join(data, "tensortop", "versions", fmt.Sprintf("%.40s-%x", name, hash[:8])), path}, nil
+	return Store{filepath.Join(folder, fmt.Sprintf("%.40s-%x", name, hash[:8])), path}, nil
 }
 
 // kernelPrefix starts the name of a kernel's folder. It lies among its file's versions, where older programs pass it over.

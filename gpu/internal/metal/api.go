@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/tensortop/tensortop/gpu/internal/driver"
 	"github.com/tensortop/tensortop/gpu/internal/kernels"
 	"github.com/tensortop/tensortop/internal/dynlib"
 	"github.com/tensortop/tensortop/internal/gpuapi"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -75,10 +75,7 @@ func (a *api) admit(candidate found) error {
 		return unusable(candidate.info.Name + " has memory of its own, and Metal is used only where the GPU shares the host's")
 	}
 	if err := a.selfTest(candidate); err != nil {
-		// A compiler's log runs to many lines, of which the first error says most.
-		lines := strings.Split(err.Error(), "\n")
-		first := max(slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "error") }), 0)
-		return unusable(fmt.Sprintf("%s failed Metal's self-test: %s", candidate.info.Name, lines[first]))
+		return unusable(fmt.Sprintf("%s failed Metal's self-test: %s", candidate.info.Name, text.MainLine(err.Error())))
 	}
 	return nil
 }

@@ -157,8 +157,7 @@ func (f *Fault) Error() string { return f.Message }
 
 // FaultOf classifies any error as a fault.
 func FaultOf(err error) *Fault {
-	var fault *Fault
-	if errors.As(err, &fault) {
+	if fault, ok := errors.AsType[*Fault](err); ok {
 		return fault
 	}
 	cause := Failed

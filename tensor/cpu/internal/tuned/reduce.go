@@ -50,8 +50,8 @@ func (b *Backend) overRows(s *schedule, r reduction, group, atOnce int, visit fu
 // block is some rows of a chunk of columns, in one slab of the input.
 type block struct {
 	// out and in index the first result and the first element.
-	out, in            int
-	first, rows, width int
+	out, in     int
+	rows, width int
 }
 
 // chunkFor returns the columns of a block. They are cut finer than the cache asks only if threads would lack work.
@@ -76,7 +76,7 @@ func (b *Backend) overColumns(s *schedule, r reduction, group, chunk int, visit 
 			first := g * group
 			visit(block{
 				out: (slab*groups+g)*r.inner + col, in: (slab*r.length+first)*r.inner + col,
-				first: first, rows: min(group, r.length-first), width: min(chunk, r.inner-col),
+				rows: min(group, r.length-first), width: min(chunk, r.inner-col),
 			}, thread)
 			if col += chunk; col >= r.inner {
 				if col, g = 0, g+1; g == groups {
