@@ -116,9 +116,7 @@ def find_backends(trial: Trial) -> list[str]:
 
 
 def write_kernel(trial: Trial, name: str, body: str, size: int) -> str:
-    path = trial.out / f"{name}.cu"
-    path.write_text(KERNEL.format(size=size, body=body))
-    return str(path)
+    return trial.write(f"{name}.cu", KERNEL.format(size=size, body=body))
 
 
 def has_nvrtc(trial: Trial) -> bool:
@@ -149,9 +147,8 @@ def kernel_files(trial: Trial) -> None:
         return
     size = 1000 if trial.small else 10**7
     for dtype, header, element in [("f16", "cuda_fp16.h", "half"), ("bf16", "cuda_bf16.h", "__nv_bfloat16")]:
-        path = trial.out / f"{dtype}.cu"
-        path.write_text(HALF_KERNEL.format(dtype=dtype, header=header, element=element, size=size))
-        trial.results(f"file-{dtype}", [str(path)], 20)
+        path = trial.write(f"{dtype}.cu", HALF_KERNEL.format(dtype=dtype, header=header, element=element, size=size))
+        trial.results(f"file-{dtype}", [path], 20)
     right = write_kernel(trial, "right", RIGHT, size)
     for name, (body, code, words) in VERSIONS.items():
         command = [trial.binary, "compare", "--format=json", "--max-time=10s", right, write_kernel(trial, "new", body, size)]
@@ -171,10 +168,8 @@ def side_stream(trial: Trial) -> None:
     if not any(shutil.which(nvcc) for nvcc in [os.environ.get("CUDACXX", "nvcc"), "/usr/local/cuda/bin/nvcc"]):
         trial.log("- side-stream: skipped, nvcc is not installed")
         return
-    files = {trial.out / "stream-old.cu": RIGHT, trial.out / "stream-new.cu": VERSIONS["slower"][0]}
-    for path, body in files.items():
-        path.write_text(SIDE_STREAM.format(body=body))
-    printed = trial.step("side-stream", [trial.binary, "compare", "--format=json", "--max-time=10s", *map(str, files)], 40, 1, "slower")
+    files = [trial.write(f"stream-{side}.cu", SIDE_STREAM.format(body=body)) for side, body in [("old", RIGHT), ("new", VERSIONS["slower"][0])]]
+    printed = trial.step("side-stream", [trial.binary, "compare", "--format=json", "--max-time=10s", *files], 40, 1, "slower")
     judge_clock(trial, "side-stream-clock", printed, "host")
 
 

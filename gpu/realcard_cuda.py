@@ -210,12 +210,6 @@ def samples(capability: int) -> list[Sample]:
     ]
 
 
-def write(trial: Trial, name: str, text: str) -> str:
-    path = trial.out / f"written-{name}.cu"
-    path.write_text(text)
-    return str(path)
-
-
 def run(trial: Trial) -> None:
     deadline = time.monotonic() + BUDGET_SECONDS
     has_nvcc = any(shutil.which(nvcc) for nvcc in (os.environ.get("CUDACXX", "nvcc"), "/usr/local/cuda/bin/nvcc"))
@@ -224,16 +218,16 @@ def run(trial: Trial) -> None:
         return max(0.0, deadline - time.monotonic())
 
     def measure(sample: Sample) -> None:
-        results = trial.results(f"written-{sample.name}", [write(trial, sample.name, sample.text)], left())
+        results = trial.results(f"written-{sample.name}", [trial.write(f"written-{sample.name}.cu", sample.text)], left())
         details = [f"{result['status']} on {result['device']['detail']}" for result in results]
         right = [detail for detail in details if detail.startswith("ok ") and sample.built in detail]
         trial.judge(f"written-{sample.name}-result", len(right) == sample.results, "; ".join(details) or "no result")
 
     def refuse(name: str, text: str, words: str) -> None:
-        trial.step(f"written-{name}", [trial.binary, "run", write(trial, name, text)], left(), 3, words)
+        trial.step(f"written-{name}", [trial.binary, "run", trial.write(f"written-{name}.cu", text)], left(), 3, words)
 
     def explain_nvcc() -> None:
-        found = trial.document("written-explain", ["explain", "--max-time=1s", write(trial, "explained", RELU + LAUNCH + HELPERS + TRAITS)], left())
+        found = trial.document("written-explain", ["explain", "--max-time=1s", trial.write("written-explained.cu", RELU + LAUNCH + HELPERS + TRAITS)], left())
         explanation = found.get("explanations", [{}])[0]
         trial.judge("written-explain-lines", any(one["line"] for one in explanation.get("code") or []), str(explanation.get("missing")))
 

@@ -57,9 +57,7 @@ exit $code
 
 
 def write(trial: Trial, name: str, changes: dict[str, Any]) -> str:
-    path = trial.out / f"why-{name}.cu"
-    path.write_text(RELU.format_map(GOOD | changes | ({"size": 4096} if trial.small else {})))
-    return str(path)
+    return trial.write(f"why-{name}.cu", RELU.format_map(GOOD | changes | ({"size": 4096} if trial.small else {})))
 
 
 class Explainer:

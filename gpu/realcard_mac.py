@@ -82,23 +82,17 @@ def validate(trial: Trial) -> None:
         trial.step(f"validation-{name}", ["env", *layer, trial.binary, "check", f"--backend={METAL}", *cases], 40, words=f"{len(cases)} ok")
 
 
-def write(trial: Trial, name: str, text: str) -> str:
-    path = trial.out / f"{name}.metal"
-    path.write_text(text)
-    return str(path)
-
-
 def kernel_files(trial: Trial) -> None:
     for number, op in enumerate([] if trial.small else STARTERS):
         path = trial.out / f"starter-{number}.metal"
         path.unlink(missing_ok=True)
         trial.step(f"new-{number}", [trial.binary, "new", op, str(path)], 10)
         trial.step(f"starter-{number}", [trial.binary, "check", str(path)], 20)
-    trial.results("template", [write(trial, "template", TEMPLATE)], 20)
+    trial.results("template", [trial.write("template.metal", TEMPLATE)], 20)
     size = 1000 if trial.small else 10**7
-    right = write(trial, "right", KERNEL.format(size=size, body=RIGHT))
+    right = trial.write("right.metal", KERNEL.format(size=size, body=RIGHT))
     for name, (body, code, words) in VERSIONS.items():
-        new = write(trial, name, KERNEL.format(size=size, body=body))
+        new = trial.write(f"{name}.metal", KERNEL.format(size=size, body=body))
         trial.step(f"compare-{name}", [trial.binary, "compare", "--max-time=10s", right, new], 20, code, words)
     if not trial.small:
         trial.step("explain", [trial.binary, "explain", right], 30, words="threadgroup")

@@ -69,9 +69,7 @@ HAZARDS = {
 
 
 def write(trial: Trial, name: str, text: str) -> str:
-    path = trial.out / f"py_{name.replace('-', '_')}.py"
-    path.write_text(text)
-    return str(path)
+    return trial.write(f"py_{name.replace('-', '_')}.py", text)
 
 
 def race(trial: Trial, name: str, old: str, new: str, code: int | None) -> dict[str, Any]:

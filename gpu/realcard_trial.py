@@ -40,6 +40,11 @@ class Trial:
         with (self.out / "summary.md").open("a") as summary:
             print(line, file=summary)
 
+    def write(self, name: str, text: str) -> str:
+        """Write a file among the results, and return its path."""
+        (self.out / name).write_text(text)
+        return str(self.out / name)
+
     def judge(self, name: str, passed: bool, detail: str) -> None:
         self.failed |= not passed
         self.log(f"- {name}: {'ok' if passed else 'FAILED'} ({detail})")
