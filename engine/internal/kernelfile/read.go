@@ -189,10 +189,10 @@ func (f *File) gather(ctx context.Context, own bool) error {
 		}
 	}
 	var plain *sources.File
-	language, known := languageOf(f.spec.ReferenceFile.Text)
+	language, _ := languageOf(f.spec.ReferenceFile.Text)
 	if line := f.spec.ReferenceFile; own && line.Text != "" && language != Python {
 		var err error
-		if !known || language.API() != "" {
+		if language != C && language != CPP {
 			return f.spec.Errorf(line.Number, "a reference is a .c, .cpp or .py file, or a call such as plain(%s)", strings.Join(f.spec.Arguments().Names(), ", "))
 		}
 		if plain, err = f.tree.Add(ctx, line.Text); err != nil {

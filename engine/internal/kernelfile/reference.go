@@ -25,7 +25,7 @@ func (f *File) referenceIn(plain *sources.File) *File {
 		return nil
 	}
 	r, spec := *f, *f.spec
-	r.spec, r.reference = &spec, nil
+	r.spec, r.reference, r.golang = &spec, nil, nil
 	spec.Calls = []directive.Call{{Line: spec.ReferenceCall}}
 	spec.Flags = slices.DeleteFunc(slices.Clone(spec.Flags), func(flag string) bool {
 		forAnyCompiler := strings.HasPrefix(flag, "-D") || strings.HasPrefix(flag, "-I") || strings.HasPrefix(flag, "-std=") && !strings.HasPrefix(flag, "-std=metal")

@@ -104,6 +104,10 @@ var tiles [4]int
 func init() { table[1] = 5 }
 func init() { i := 0; i = 1; tiles[i] = 6 }
 `}, {"scale.go", "package k\nconst (\n\tfactor = 2\n\tother = 7\n)\nfunc scale(v float32) float32 { return factor * v }\n"}, {"go.mod", "module k\n"}}
+	goWithC := [][2]string{
+		{"g.go", "// tensortop: size n = 4\n// tensortop: out y f32[n]\n// tensortop: reference plain.c\npackage g\nfunc Run(y []float32, n int) { y[0] = 3 }\n"},
+		{"plain.c", "void run(float *y, int n) { y[0] = 1; }\n"},
+	}
 	problem := [][2]string{{"k.py", "ROWS = 16\nclass Model:\n    scale = 1\nclass ModelNew:\n    tile = 2\ndef get_inputs():\n    return [ROWS]\ndef get_init_inputs():\n    return []\n"}}
 	t.Chdir(t.TempDir())
 	for _, c := range []struct {
@@ -164,6 +168,8 @@ func init() { i := 0; i = 1; tiles[i] = 6 }
 		{golang, "// note", "", ""},
 		{golang, "factor = 2", "factor = 3", "reference code"},
 		{golang, "= 64, 4", "= 8, 4", "size"},
+		{goWithC, "= 3", "= 5", ""},
+		{goWithC, "= 1", "= 2", "reference code"},
 		{problem, "tile = 2", "tile = 4", ""},
 		{problem, "ROWS = 16", "ROWS = 1", "reference code"},
 		{problem, "scale = 1", "scale = 0", "reference code"},

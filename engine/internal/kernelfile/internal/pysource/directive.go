@@ -41,7 +41,7 @@ func (m *Module) commentLines() iter.Seq[directive.Line] {
 	}
 }
 
-var fileName = regexp.MustCompile(`(?i)^["']?[^()\[\]@*]+\.(py|npy|npz|c|cc|cpp|cxx|h|hpp|cl|cu)["']?$`)
+var fileName = regexp.MustCompile(`(?i)^["']?[^()\[\]@*]+\.(py|npy|npz|c|cc|cpp|cxx|h|hpp|cl|cu|metal|go|rs|zig)["']?$`)
 
 // checkCall takes anything but a file's name. Python judges the rest.
 func checkCall(call string) error {
