@@ -1,7 +1,9 @@
 package kernelfile
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -10,7 +12,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/tensortop/tensortop/engine/internal/guest"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/cdirective"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
@@ -25,6 +29,72 @@ const mostWarnings = 3
 
 // libraryCache holds the libraries that most builds share: the host, and references.
 var libraryCache toolchain.Cache
+
+func (*cFamily) build(ctx context.Context, v *variant, a *Artifact, options Options) error {
+	if v.Language == CUDA {
+		if err := v.settleCUDAFlags(ctx, a, options.NoCard); err != nil {
+			return v.fail(BadDirective, err)
+		}
+	}
+	launches, err := v.plan(a, options)
+	if err != nil {
+		return err
+	}
+	warnings, err := v.checkPointers()
+	if err != nil {
+		return v.fail(Signature, err)
+	}
+	a.Warnings = append(a.Warnings, warnings...)
+	if v.onDevice() {
+		a.Source, err = v.deviceSource()
+		if err != nil {
+			return v.fail(Compile, err)
+		}
+		a.Digest = a.Source.digest()
+		if err := v.offerComputed(a); err != nil {
+			return v.fail(Compile, err)
+		}
+	}
+	if a.Source == nil || v.reference != nil {
+		if err := v.buildLibraries(ctx, a); err != nil {
+			return v.failBuild(ctx, err)
+		}
+	}
+	if v.pythonReference != nil {
+		if v.Language.API() == "" {
+			options.Backends = []string{guest.Torch} // on the CPU, as the kernel is
+		}
+		if err := v.buildPythonReference(ctx, a, options.Backends); err != nil {
+			return v.failBuild(ctx, err)
+		}
+	}
+	if err := a.keepBuilds(); err != nil {
+		return v.failBuild(ctx, err)
+	}
+	a.Digest = fmt.Sprintf("%.16x", sha256.Sum256([]byte(a.Digest+launches)))
+	return nil
+}
+
+// buildLibraries builds the host, the kernel and the reference side by side. The kernel's error comes first, however late it is.
+func (v *variant) buildLibraries(ctx context.Context, a *Artifact) error {
+	if err := a.makeFolder(); err != nil {
+		return err
+	}
+	var group sync.WaitGroup
+	var ofKernel, ofReference error
+	if a.Source == nil {
+		a.Library = a.libraryPath("kernel")
+		group.Go(func() { ofKernel = v.buildKernel(ctx, a) })
+	}
+	if v.reference != nil {
+		a.Reference = a.libraryPath("reference")
+		group.Go(func() { ofReference = v.reference.buildReference(ctx, a) })
+	}
+	a.Host = a.libraryPath("host")
+	ofHost := buildHost(ctx, a.Host)
+	group.Wait()
+	return cmp.Or(ofKernel, ofReference, ofHost)
+}
 
 func buildHost(ctx context.Context, path string) error {
 	identity, err := toolchain.Identity(toolchain.C)

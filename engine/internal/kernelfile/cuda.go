@@ -105,13 +105,11 @@ func (f *File) callsDriver() bool {
 }
 
 // keepBuilds gives the workers that open a .cu file a folder in which to share what they compile.
-func (a *Artifact) keepBuilds() (err error) {
+func (a *Artifact) keepBuilds() error {
 	if a.Language != CUDA || a.Source == nil {
 		return nil
 	}
-	if a.Folder == "" {
-		err = a.makeFolder()
-	}
+	err := a.makeFolder()
 	a.Source.WorkDir = a.Folder
 	return err
 }

@@ -6,53 +6,34 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/tensortop/tensortop/engine/internal/guest"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/gopackage"
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
-	"github.com/tensortop/tensortop/internal/check"
-	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
 
-func (goDriver) build(ctx context.Context, f *File, options Options) (*Artifact, error) {
-	v := f.variantWith(options.Values, f.golang.constants())
-	a := &Artifact{
-		Name: f.Name, Language: f.Language, Values: v.values, Spec: v.spec, built: v,
-		Rules:    check.Rules{Clear: v.spec.Clear, Tolerance: v.spec.Tolerance, AnyStream: true},
-		Warnings: slices.Clone(f.warnings), Dependencies: f.Dependencies(), Digest: f.golang.digest(v.values),
-	}
-	if _, err := v.plan(a, options.Shapes); err != nil && (!options.EvenIfUnmet || !errors.Is(err, tensor.ErrUnsupported)) {
-		return nil, err
+func (goDriver) build(ctx context.Context, v *variant, a *Artifact, options Options) (err error) {
+	a.built, a.Digest = v, v.golang.digest(v.values)
+	if _, err := v.plan(a, options); err != nil {
+		return err
 	}
 	if err := a.makeFolder(); err != nil {
-		return nil, f.fail(Compile, err)
+		return v.fail(Compile, err)
 	}
-	var group errgroup.Group
-	var ofKernel, ofReference error
-	group.Go(func() error { a.Go, _, ofKernel = f.golang.build(ctx, a.Folder, v.values, ""); return nil })
-	group.Go(func() error { ofReference = f.buildReferenceOfGo(ctx, a); return nil })
-	_ = group.Wait() // the kernel's error comes first, however late it is
-	if err := cmp.Or(f.withGoCalls(ofKernel), ofReference); err != nil {
-		_ = a.Close() // the build's own error says more
-		if errors.Is(err, gopackage.ErrNoGo) {
-			return nil, f.fail(NoCompiler, fmt.Errorf("cannot build %s: %w", f.Name, err))
-		}
-		return nil, f.failBuild(ctx, err)
+	var group sync.WaitGroup
+	var ofReference error
+	group.Go(func() { ofReference = v.buildReferenceOfGo(ctx, a) })
+	a.Go, _, err = v.golang.build(ctx, a.Folder, v.values, "")
+	group.Wait()
+	if err := cmp.Or(v.withGoCalls(err), ofReference); err != nil {
+		return v.failBuild(ctx, err)
 	}
 	a.Threaded = a.Go.Concurrent
-	for i, warning := range a.Warnings {
-		a.Warnings[i] = text.Plain(warning)
-	}
-	return a, nil
+	return nil
 }
 
 // buildReferenceOfGo gives a reference the default tuned values.
@@ -69,8 +50,8 @@ func (f *File) buildReferenceOfGo(ctx context.Context, a *Artifact) (err error) 
 	case f.pythonReference != nil:
 		err = f.buildPythonReference(ctx, a, []string{guest.Torch}) // on the CPU, as the kernel is
 	case f.reference != nil:
-		a.Host, a.Reference = filepath.Join(a.Folder, toolchain.LibraryName("host")), filepath.Join(a.Folder, toolchain.LibraryName("reference"))
-		err = cmp.Or(buildHost(ctx, a.Host), f.reference.buildReference(ctx, a, a.Reference))
+		a.Host, a.Reference = a.libraryPath("host"), a.libraryPath("reference")
+		err = cmp.Or(buildHost(ctx, a.Host), f.reference.buildReference(ctx, a))
 	}
 	return err
 }
@@ -107,25 +88,8 @@ func (g *goFile) digest(values Values) string {
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
-// variantWith is [File.variant] for a language whose driver sets the values itself.
-func (f *File) variantWith(chosen Values, constants map[string]string) *variant {
-	spec := *f.spec
-	v := &variant{File: f, values: Values{}, spec: &spec}
-	for _, t := range spec.Tunables {
-		v.values[t.Name] = cmp.Or(chosen[t.Name], t.Values[0])
-	}
-	maps.Copy(constants, v.values)
-	v.fillConstants(constants)
-	return v
-}
-
 // open starts the reference's guest too, since the programs may be removed once they are open.
 func (goDriver) open(a *Artifact, target Target) (tensor.Backend, error) {
-	if a.Reference != "" {
-		if _, err := a.loadReference(); err != nil {
-			return nil, fmt.Errorf("the reference: %w", err)
-		}
-	}
 	if a.GoReference != nil {
 		reference, err := a.openGo(a.GoReference, target)
 		if err != nil {

@@ -111,7 +111,7 @@ func (f *File) callNamed() error {
 // KernelFingerprint is equal for two readings that differ only in what cannot bear on this kernel:
 // other sections, and in the C family comments and functions that it never reaches.
 func (f *File) KernelFingerprint() string {
-	if _, inC := f.Language.row().driver.(*cFamily); !inC || f.spec.Library.Text != "" || f.mentions("##") {
+	if f.Language.InGuest() || f.spec.Library.Text != "" || f.mentions("##") {
 		return f.Fingerprint()
 	}
 	sum, units := sha256.New(), f.scanned()

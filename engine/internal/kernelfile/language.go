@@ -34,8 +34,8 @@ type driver interface {
 	// read parses the directives of a file whose text is known, and reads what they name.
 	// A file with none takes those of fallback, which may be nil.
 	read(ctx context.Context, f, fallback *File) error
-	// build runs in the parent, and open in a worker.
-	build(ctx context.Context, f *File, options Options) (*Artifact, error)
+	// build fills in a new artifact, in the parent. open runs in a worker.
+	build(ctx context.Context, v *variant, a *Artifact, options Options) error
 	open(a *Artifact, target Target) (tensor.Backend, error)
 	// starter writes a working kernel. A nil op asks for an op of the user's own, and a nil shape for a quick one.
 	starter(op *tensor.Op, shape tensor.Shape, dtype tensor.DType) (string, error)

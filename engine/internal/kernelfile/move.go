@@ -3,9 +3,6 @@ package kernelfile
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 )
 
 // WithCodeMoved returns the same build with its code about that many bytes further into its pages,
@@ -15,7 +12,7 @@ func (a *Artifact) WithCodeMoved(ctx context.Context, bytes int) *Artifact {
 		return a
 	}
 	moved := *a
-	moved.Library = filepath.Join(a.Folder, toolchain.LibraryName(fmt.Sprint("kernel-", bytes)))
+	moved.Library = a.libraryPath(fmt.Sprint("kernel-", bytes))
 	if a.job.Relink(ctx, moved.Library, bytes) != nil {
 		return a
 	}

@@ -28,17 +28,17 @@ func (a *Artifact) Open(target Target) (tensor.Backend, error) {
 	if a.PythonReference != nil {
 		a.openPythonReference(target)
 	}
+	if a.Reference != "" && a.NoCard == nil {
+		if _, err := a.loadReference(); err != nil {
+			return nil, fmt.Errorf("the reference: %w", err)
+		}
+	}
 	return a.Language.row().driver.open(a, target)
 }
 
 func (*cFamily) open(a *Artifact, target Target) (tensor.Backend, error) {
 	if a.NoCard != nil {
 		return a.openWithNoCard()
-	}
-	if a.Reference != "" {
-		if _, err := a.loadReference(); err != nil {
-			return nil, fmt.Errorf("the reference: %w", err)
-		}
 	}
 	threads := cpu.Describe(target.Threads).Threads
 	var library *native.Library

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -13,9 +12,6 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/guest"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/pysource"
-	"github.com/tensortop/tensortop/internal/check"
-	"github.com/tensortop/tensortop/internal/text"
-	"github.com/tensortop/tensortop/tensor"
 )
 
 // PythonCode is a program, and the calls to make in it.
@@ -29,51 +25,31 @@ type PythonCode struct {
 }
 
 // build starts the interpreter, but runs the file only to learn its outputs or to compile its extension. So most of a file's mistakes come from a worker.
-func (pythonDriver) build(ctx context.Context, f *File, options Options) (_ *Artifact, err error) {
-	v := f.pythonVariant(options.Values)
-	a := &Artifact{
-		Name: f.Name, Language: f.Language, Values: v.values, Spec: v.spec,
-		Rules:    check.Rules{Clear: v.spec.Clear, Tolerance: v.spec.Tolerance, AnyStream: true, OwnInputs: f.problem != nil},
-		Warnings: slices.Clone(f.warnings), Dependencies: f.Dependencies(),
-	}
+func (pythonDriver) build(ctx context.Context, v *variant, a *Artifact, options Options) (err error) {
 	if err := a.makeFolder(); err != nil {
-		return nil, f.fail(Compile, err)
+		return v.fail(Compile, err)
 	}
-	defer func() {
-		if err != nil {
-			_ = a.Close() // the build's own error says more
-		}
-	}()
-	a.Python, err = f.python.code(ctx, a, v.values, options.Backends)
+	a.Python, err = v.python.code(ctx, a, v.values, options.Backends)
 	if err == nil && a.Python.Program.BuildsExtension {
 		err = buildExtension(ctx, a.Python.Program)
 	}
-	if err == nil && f.pythonReference != nil {
-		err = f.buildPythonReference(ctx, a, options.Backends)
+	if err == nil && v.pythonReference != nil {
+		err = v.buildPythonReference(ctx, a, options.Backends)
 	}
-	if err == nil && f.problem != nil {
-		err = a.learnProblem(ctx, f.problem, options.Shapes)
+	if err == nil && v.problem != nil {
+		err = a.learnProblem(ctx, v.problem, options.Shapes)
 	} else if err == nil && a.Spec.LacksOutputs() {
 		err = a.learnOutputs(ctx, options.Shapes)
 	}
 	if err != nil {
-		return nil, f.failBuild(ctx, err)
-	}
-	if _, err := v.plan(a, options.Shapes); err != nil && (!options.EvenIfUnmet || !errors.Is(err, tensor.ErrUnsupported)) {
-		return nil, err
+		return v.failBuild(ctx, err)
 	}
 	if a.Python.Program.Interpreted() {
 		a.Warnings = append(a.Warnings, "Triton's interpreter runs this on the CPU: the result is checked, but the time says nothing of a GPU")
 	}
-	for i, warning := range a.Warnings {
-		a.Warnings[i] = text.Plain(warning)
-	}
 	a.Digest = a.Python.digest()
-	return a, nil
-}
-
-func (f *File) pythonVariant(chosen Values) *variant {
-	return f.variantWith(chosen, f.python.constants())
+	_, err = v.plan(a, options)
+	return err
 }
 
 // libraryNames are those that a call may use without the file; see program.py.

@@ -88,7 +88,7 @@ typedef unsigned int uint;
 //go:embed include/host_types.h
 var hostTypes string
 
-func (f *File) buildReference(ctx context.Context, a *Artifact, path string) error {
+func (f *File) buildReference(ctx context.Context, a *Artifact) error {
 	v := f.variant(nil)
 	if f.Language.API() != "" {
 		host := *f
@@ -109,10 +109,10 @@ func (f *File) buildReference(ctx context.Context, a *Artifact, path string) err
 	}
 	key := fmt.Sprint(identity, v.tree.Dir, v.spec.Flags, v.macros, v.values, v.wrapper(), sources.Fingerprint(v.files()))
 	if v.library != nil {
-		a.PrebuiltReference, _, err = v.buildCaller(ctx, path)
+		a.PrebuiltReference, _, err = v.buildCaller(ctx, a.Reference)
 	} else {
-		err = libraryCache.Provide(key, path, func() error {
-			_, err := v.compile(ctx, &toolchain.Job{Output: path})
+		err = libraryCache.Provide(key, a.Reference, func() error {
+			_, err := v.compile(ctx, &toolchain.Job{Output: a.Reference})
 			return err
 		})
 	}

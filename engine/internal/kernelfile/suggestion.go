@@ -102,7 +102,7 @@ func (f *File) otherCalls(implied directive.Call) []Guess {
 // withOtherCalls lets the error of a build be tried with a call line, if the lack of one may be the cause.
 func (f *File) withOtherCalls(err error) error {
 	mistake, ok := errors.AsType[*Error](err)
-	if _, inC := f.Language.row().driver.(*cFamily); !ok || !inC || mistake.Kind != Signature || !f.spec.Calls[0].Implied {
+	if !ok || f.Language.InGuest() || mistake.Kind != Signature || !f.spec.Calls[0].Implied {
 		return err
 	}
 	if guesses := f.otherCalls(f.spec.Calls[0]); guesses != nil && !strings.Contains(mistake.Message, "tensortop: dtype") {

@@ -65,7 +65,7 @@ func ChangedTerms(before, after Terms) (changes []TermChange) {
 func unspaced(s string) string { return strings.Join(strings.Fields(s), "") }
 
 func (f *File) terms() Terms {
-	spec := f.specWithConstants()
+	spec := f.variant(nil).spec
 	terms := Terms{"op": spec.Op, "dtype": cmp.Or(text.Join(spec.DTypes, ", "), string(tensor.F32))}
 	if len(slices.Compact(slices.Clone(spec.DTypes))) == 1 {
 		terms["dtype"] = string(spec.DTypes[0])
@@ -110,16 +110,6 @@ func (f *File) terms() Terms {
 	terms["library"] = spec.Library.Text
 	terms["reference"], terms["reference code"] = cmp.Or(spec.ReferenceFile.Text, spec.ReferenceCall.Text), f.referenceDigest()
 	return terms
-}
-
-func (f *File) specWithConstants() *directive.Spec {
-	switch {
-	case f.python != nil:
-		return f.pythonVariant(nil).spec
-	case f.golang != nil:
-		return f.variantWith(nil, f.golang.constants()).spec
-	}
-	return f.variant(nil).spec
 }
 
 // shapesOf spells a built-in op's shapes in full, its default included.

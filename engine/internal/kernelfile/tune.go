@@ -61,22 +61,34 @@ type variant struct {
 func (f *File) variant(chosen Values) *variant {
 	spec := *f.spec
 	v := &variant{File: f, values: Values{}, spec: &spec, edits: map[*sources.File][]csource.Edit{}}
+	for _, t := range spec.Tunables {
+		v.values[t.Name] = cmp.Or(chosen[t.Name], t.Values[0])
+	}
 	constants := f.constants()
-	if f.Language == OpenCL {
-		for _, file := range f.files() {
+	maps.Copy(constants, v.values)
+	if !f.Language.InGuest() {
+		v.setInC(constants)
+	}
+	v.fillConstants(constants)
+	return v
+}
+
+// setInC makes the edits and the macros that set the values. It adds to constants what it defines for other sections.
+func (v *variant) setInC(constants map[string]string) {
+	if v.Language == OpenCL {
+		for _, file := range v.files() {
 			v.edits[file] = slices.Clone(file.Quotes)
 		}
 	}
-	for _, macro := range spec.Undefs {
+	for _, macro := range v.spec.Undefs {
 		v.undefine(macro.Text)
 	}
-	for _, t := range spec.Tunables {
-		value := cmp.Or(chosen[t.Name], t.Values[0])
-		v.values[t.Name], constants[t.Name] = value, value
-		spec.Flags = withoutDefinition(spec.Flags, t.Name)
+	for _, t := range v.spec.Tunables {
+		value := v.values[t.Name]
+		v.spec.Flags = withoutDefinition(v.spec.Flags, t.Name)
 		// A macro would break the declaration of a constant, or of a template's parameter.
-		asMacro := f.mentions(t.Name)
-		for _, file := range f.files() {
+		asMacro := v.mentions(t.Name)
+		for _, file := range v.files() {
 			edits, declared := file.Set(t.Name, value)
 			v.edits[file], asMacro = append(v.edits[file], edits...), asMacro && !declared
 		}
@@ -84,14 +96,12 @@ func (f *File) variant(chosen Values) *variant {
 			v.macros += "#define " + t.Name + " " + value + "\n"
 		}
 	}
-	for _, t := range spec.TunedElsewhere {
-		if _, set := constants[t.Name]; !set && f.needsMacro(t.Name) && !f.undefines(t.Name) {
+	for _, t := range v.spec.TunedElsewhere {
+		if _, set := constants[t.Name]; !set && v.needsMacro(t.Name) && !v.undefines(t.Name) {
 			constants[t.Name] = t.Values[0]
 			v.macros += "#define " + t.Name + " " + t.Values[0] + "\n"
 		}
 	}
-	v.fillConstants(constants)
-	return v
 }
 
 func withoutDefinition(flags []string, name string) []string {
@@ -137,6 +147,12 @@ func (v *variant) fillConstants(constants map[string]string) {
 
 // constants returns what the code and the flags set, which directives may use.
 func (f *File) constants() map[string]string {
+	switch {
+	case f.python != nil:
+		return f.python.constants()
+	case f.golang != nil:
+		return f.golang.constants()
+	}
 	all := map[string]string{}
 	for _, file := range slices.Backward(f.files()) {
 		maps.Copy(all, file.Constants())

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"fmt"
 
-	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -23,7 +22,7 @@ func (a *Artifact) scratch(c tensor.Case) (operands []tensor.Operand, fills [][]
 func (a *Artifact) addUntimed() {
 	a.Rules.Refill = a.Spec.Refills()
 	for _, setup := range a.Spec.Setups() {
-		a.Warnings = append(a.Warnings, text.Plain("setup "+setup.Text+" is not timed"))
+		a.Warnings = append(a.Warnings, "setup "+setup.Text+" is not timed")
 	}
 	if !a.Rules.Refill && a.Spec.Setups() == nil {
 		return
