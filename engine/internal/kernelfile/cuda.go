@@ -69,7 +69,7 @@ func (v *variant) hostFunctionFlags(ctx context.Context, a *Artifact, flags []st
 	return nvflags.ForLibrary(flags)
 }
 
-// specificTo turns sm_90 into sm_90a, and its like, for the cards that the code will meet.
+// specificTo turns sm_90 into sm_90a, and its like, for the cards that the code will run on.
 func specificTo(ctx context.Context, nvcc toolkit.NVCC, noCard *NoCard, named []nvflags.Architecture) []nvflags.Architecture {
 	if noCard != nil {
 		return []nvflags.Architecture{noCard.Architecture.Specific()}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/cdirective"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
 	"github.com/tensortop/tensortop/gpu"
@@ -13,7 +12,7 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-// device is the back end of a .cl or .cu file. It has either a program, or the library of a host function.
+// device is the back end of a .cl, .cu or .metal file. It has either a program, or the library of a host function.
 type device struct {
 	artifact  *Artifact
 	backend   *gpu.Backend
@@ -40,8 +39,7 @@ func (a *Artifact) openOn(backend *gpu.Backend, library *native.Library) (tensor
 		return nil, errors.Join(newError(Signature, err.Error(), a.Dependencies), d.program.Close())
 	}
 	for _, call := range a.Spec.Timed() {
-		parts, _ := cdirective.SplitCall(call.Text)
-		entry := d.program.Entries[slices.Index(a.Source.Entries, a.Values.substitute(parts.Callee, nil))]
+		entry := d.program.Entries[slices.Index(a.Source.Entries, a.Values.entryOf(call))]
 		d.resources.include(Resources{Registers: entry.Registers, SpillBytes: entry.SpillBytes, ArrayBytes: entry.ArrayBytes, SharedBytes: entry.SharedBytes})
 	}
 	return d, nil
@@ -54,8 +52,7 @@ func (a *Artifact) checkEntries(entries []gpu.Entry) error {
 	}
 	var pointers []pointer
 	for _, call := range a.Spec.Calls {
-		parts, _ := cdirective.SplitCall(call.Text)
-		entry := entries[slices.Index(a.Source.Entries, a.Values.substitute(parts.Callee, nil))]
+		entry := entries[slices.Index(a.Source.Entries, a.Values.entryOf(call))]
 		parameters := make([]csource.Parameter, len(entry.Types))
 		for i, name := range entry.Types {
 			parameters[i] = csource.ParseType(name)
@@ -97,12 +94,7 @@ func (d *device) Device() tensor.Device {
 	return device
 }
 
-func (d *device) Telemetry() tensor.Telemetry {
-	if sensor, ok := any(d.backend).(tensor.Sensor); ok {
-		return sensor.Telemetry()
-	}
-	return tensor.Telemetry{}
-}
+func (d *device) Telemetry() tensor.Telemetry { return d.backend.Telemetry() }
 
 func (d *device) Supports(c tensor.Case) error { return d.artifact.Supports(c) }
 
@@ -151,7 +143,7 @@ func (d *device) Close() error {
 	return d.program.Close()
 }
 
-// inParts keeps in view what every kernel of package gpu can do beyond its public interface.
+// inParts asserts the methods that every kernel of package gpu has beyond its public interface.
 func inParts(k tensor.DeviceKernel, err error) (check.PartialDevice, error) {
 	if err != nil {
 		return nil, err

@@ -42,7 +42,7 @@ func (v *variant) deviceSource() (*DeviceSource, error) {
 				return nil, err
 			}
 		}
-		if entry := v.values.substitute(parts.Callee, nil); !slices.Contains(s.Entries, entry) {
+		if entry := v.values.entryOf(call); !slices.Contains(s.Entries, entry) {
 			s.Entries, s.Mismatches = append(s.Entries, entry), append(s.Mismatches, v.mismatchMessage(call))
 		}
 	}

@@ -99,9 +99,9 @@ func (f *File) readGoReference(ctx context.Context) error {
 	case !slices.Contains([]Language{Go, C, CPP}, language):
 		return spec.Errorf(line.Number, "a reference is a .go, .c, .cpp or .py file, or a call such as plain(%s)", strings.Join(spec.Arguments().Names(), ", "))
 	}
-	plain, err := f.tree.Add(ctx, line.Text)
+	plain, err := f.addNamed(ctx, line)
 	if err != nil {
-		return spec.Errorf(line.Number, "%w", f.unreadable(line.Text, err))
+		return err
 	}
 	if language != Go {
 		f.reference = f.referenceIn(plain)
@@ -123,19 +123,14 @@ func (f *File) readGoReference(ctx context.Context) error {
 	return err
 }
 
-// borrowGo keeps the old file's own values, or a change of tile would be compared with itself.
+// borrowGo is [File.borrow] for Go.
 func (f *File) borrowGo(ctx context.Context, fallback *File) (err error) {
 	spec := fallback.spec.ForFunction(f.kernelName())
 	f.spec, f.goReference, f.reference, f.pythonReference = spec, fallback.goReference, fallback.reference, fallback.pythonReference
 	if f.golang, err = f.readGo(ctx, f.units[0], f.spec); err != nil {
 		return err
 	}
-	spec.Tunables = nil
-	for _, t := range fallback.spec.Tunables {
-		if !f.golang.canSet(t.Name) {
-			spec.Tunables = append(spec.Tunables, directive.Tunable{Name: t.Name, Values: t.Values[:1], Line: t.Line})
-		}
-	}
+	f.borrowTunables(fallback)
 	spec.Calls = slices.DeleteFunc(spec.Calls, func(line directive.Call) bool {
 		call, _ := gosource.ParseCall(line.Text)
 		return line.Setup && call.Name != "" && !f.golang.Declares(call.Name)
@@ -143,7 +138,6 @@ func (f *File) borrowGo(ctx context.Context, fallback *File) (err error) {
 	if first, _ := gosource.ParseCall(spec.Calls[0].Text); first.Name != "" && !f.golang.Declares(first.Name) && f.golang.Declares(goRun) {
 		spec.Calls = []directive.Call{spec.ImpliedCall(goRun, directive.Launch{}, spec.Calls[0].Number)}
 	}
-	f.warnings = append(f.warnings, fmt.Sprintf("%s has no directives, so it takes those of %s", f.Name, fallback.Name))
 	return f.callNamedInGo()
 }
 
@@ -157,10 +151,8 @@ func (f *File) validateGo() error {
 		return f.spec.Errorf(f.spec.Undefs[0].Number, "undef removes a macro, and Go has none; remove this line")
 	}
 	for _, call := range f.spec.Calls {
-		for _, line := range slices.Concat(call.Grid, call.Block, []directive.Line{call.Shared}) {
-			if line.Text != "" {
-				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl, .cu and .metal files, and %s runs on the CPU; remove this line", f.Name)
-			}
+		if err := f.refuseLaunch(call); err != nil {
+			return err
 		}
 	}
 	for _, other := range f.golang.Files[1:] {
@@ -175,9 +167,9 @@ func (f *File) validateGo() error {
 		switch {
 		case len(t.Values) == 1 || slices.Contains(namesIn(f.spec.Expressions()), t.Name):
 		case !f.golang.Mentions(t.Name):
-			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())
+			f.warnAt(t.Line, "%s is tuned, but nothing uses it", t.Name)
 		case !f.golang.canSet(t.Name) && slices.ContainsFunc(f.golang.Go(), func(file *gosource.File) bool { return file.Defines(t.Name) }):
-			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but the code has its own, which cannot be set; declare it as const %[1]s = %s", t.Name, t.Values[0]).Error())
+			f.warnAt(t.Line, "%s is tuned, but the code has its own, which cannot be set; declare it as const %[1]s = %s", t.Name, t.Values[0])
 		}
 	}
 	return nil

@@ -111,9 +111,7 @@ func (a *Artifact) openGo(program *guest.GoProgram, target Target) (*guest.Backe
 			if err := a.Supports(c); err != nil {
 				return call, err
 			}
-			for _, setup := range a.Spec.Setups() {
-				call.SetupLines = append(call.SetupLines, setup.Text)
-			}
+			call.SetupLines = textsOf(a.Spec.Setups())
 		}
 		for _, operand := range c.Operands {
 			call.Names, call.Passed = append(call.Names, operand.Name), append(call.Passed, true)

@@ -115,7 +115,7 @@ func (f *File) callNamedInGo() error {
 	}
 	if guess, complete := suggest.Call(f.spec, inC); complete && guess != call.Text {
 		call.Text, call.Implied = inGo(guess), false
-		f.warnings = append(f.warnings, fmt.Sprintf("called as %s, going by its parameters; a call line would say otherwise", call.Text))
+		f.warn("called as %s, going by its parameters; a call line would say otherwise", call.Text)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ type Launcher interface {
 	RunProfiled() error
 }
 
-// LauncherOf returns nil unless a .cl or .cu file's back end prepared the kernel.
+// LauncherOf returns nil unless a .cl, .cu or .metal file's back end prepared the kernel.
 func LauncherOf(k tensor.Kernel) Launcher {
 	if onDevice, ok := k.(*deviceKernel); ok {
 		return onDevice.PartialDevice.(Launcher)

@@ -1,5 +1,5 @@
-// Package kernelfile turns a user's C, C++, OpenCL, CUDA or Python file into
-// something that can be checked and timed. docs/kernel-files.md describes the directives.
+// Package kernelfile turns a user's kernel file into something that can be checked and timed.
+// docs/kernel-files.md describes the directives.
 //
 // In the parent, [Read] a file and [File.Build] it. The [Artifact] is plain data:
 // send it to a worker, where [Artifact.Open] loads it as a back end.

@@ -2,19 +2,12 @@ package kernelfile
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"regexp"
-	"slices"
 
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/cdirective"
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/pysource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/suggest"
 	"github.com/tensortop/tensortop/internal/kernelname"
 )
 
@@ -28,10 +21,8 @@ func Kernels(ctx context.Context, name string) []string {
 		return withKernels(name, kernels)
 	}
 	// Reading a whole tree is slow beside a look at one file.
-	if origin, path, err := sources.Locate(ctx, name); err == nil {
-		if content, _ := origin.Read(ctx, path); !mayHaveSections.MatchString(content) {
-			return []string{name}
-		}
+	if content, _ := Peek(ctx, name); !mayHaveSections.MatchString(content) {
+		return []string{name}
 	}
 	_, err := Read(ctx, name)
 	if mistake, ok := errors.AsType[*Error](err); ok && mistake.Kernels != nil {
@@ -77,94 +68,16 @@ func withKernels(file string, kernels []string) (names []string) {
 	return names
 }
 
-// callNamed points a C-family kernel's call at the function that it is named after. Where
-// no call line gives fitting arguments they follow the parameters' names, and the check judges that.
-func (f *File) callNamed() error {
-	var function csource.Function
-	changed, err := f.spec.CallNamed(func(name string) string {
-		for _, function = range f.functions() {
-			if function.Name == name || function.Scope+function.Name == name {
-				return function.Scope + function.Name
-			}
-		}
-		// A macro may define it, and a library need not declare it.
-		function = csource.Function{}
-		if !f.spec.InSection() && (f.mentions(name) || f.spec.Library.Text != "") {
-			return name
-		}
-		return ""
-	})
-	if !changed || function.Name == "" || f.spec.Custom() {
-		return err
-	}
-	call := &f.spec.Calls[0]
-	if parts, _ := cdirective.SplitCall(call.Text); !call.Implied && suggest.Takes(function, len(parts.Arguments)) {
-		return nil
-	}
-	if guess, complete := suggest.Call(f.spec, function); complete && guess != call.Text {
-		call.Text, call.Implied = guess, false
-		f.warnings = append(f.warnings, fmt.Sprintf("called as %s, going by its parameters; a call line would say otherwise", guess))
-	}
-	return nil
-}
+var mayHaveDirectives = regexp.MustCompile(`(?i)tensortop[^\w\n]*:`)
 
-// KernelFingerprint is equal for two readings that differ only in what cannot bear on this kernel:
-// other sections, and in the C family comments and functions that it never reaches.
-func (f *File) KernelFingerprint() string {
-	if f.Language.InGuest() || f.spec.Library.Text != "" || f.mentions("##") {
-		return f.Fingerprint()
+// Peek returns a file's own text, and whether it may hold a kernel. It is much cheaper than [Read], which decides.
+func Peek(ctx context.Context, name string) (content string, mayBeKernel bool) {
+	language, known := languageOf(name)
+	if !known {
+		return "", false
 	}
-	sum, units := sha256.New(), f.scanned()
-	spec, _ := json.Marshal(f.spec) // plain data
-	sum.Write(lineNumbers.ReplaceAll(spec, nil))
-	// Anything but a plain function may take effect without being named.
-	optional := func(d csource.Declaration) bool {
-		return d.Function != nil && lex.IsName(d.Function.Name) && !lex.Has(d.Head, "operator", "::", "constructor")
+	if origin, path, err := sources.Locate(ctx, name); err == nil {
+		content, _ = origin.Read(ctx, path) // what cannot be read holds no kernel
 	}
-	roots := f.calledNames()
-	for _, token := range csource.Tokens(f.spec.ReferenceCall.Text) {
-		roots = append(roots, token.Text)
-	}
-	for _, unit := range units {
-		for _, d := range unit.Declarations() {
-			for i := 0; i < len(d.Tokens) && !optional(d); i++ {
-				roots = append(roots, d.Tokens[i].Text)
-			}
-		}
-	}
-	reached := csource.Reachable(units, roots, optional)
-	for _, t := range f.spec.TunedElsewhere {
-		if reached[t.Name] {
-			fmt.Fprintln(sum, t.Name, t.Values[0])
-		}
-	}
-	for _, unit := range units {
-		var edits []csource.Edit
-		for _, d := range unit.Declarations() {
-			if optional(d) && !reached[d.Function.Name] {
-				edits = append(edits, d.Erase()...)
-				edits = append(edits, loopPragmasIn(unit, d)...)
-			}
-		}
-		rest := csource.Scan(csource.Apply(unit.Text, edits))
-		tokens := slices.Concat(append(rest.Preprocessor, rest.Code)...)
-		slices.SortFunc(tokens, func(a, b lex.Token) int { return a.Start - b.Start })
-		for _, token := range tokens {
-			fmt.Fprintln(sum, token.Text)
-		}
-	}
-	others := slices.DeleteFunc(slices.Clone(f.tree.Files), func(file *sources.File) bool { return slices.Contains(units, file.Unit) })
-	return fmt.Sprintf("%x %s", sum.Sum(nil), sources.Fingerprint(others))
-}
-
-var lineNumbers = regexp.MustCompile(`"(dtype_)?line":\d+`)
-
-// loopPragmasIn erases the pragmas in a function's body that end with it.
-func loopPragmasIn(unit *csource.Unit, d csource.Declaration) (edits []csource.Edit) {
-	for _, line := range unit.Lines("pragma") {
-		if inside := d.Tokens[0].Start < line[0].Start && line[0].Start < d.Tokens[len(d.Tokens)-1].Start; inside && lex.Has(line, "unroll", "omp", "ivdep", "loop") {
-			edits = append(edits, csource.Replace(line, ""))
-		}
-	}
-	return edits
+	return content, mayHaveDirectives.MatchString(content) || language == Python && conventionOf(pysource.Scan(content)) != ""
 }

@@ -13,14 +13,14 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-// launches evaluates the calls of a .cl or .cu file for a case.
+// launches evaluates the calls of a .cl, .cu or .metal file for a case.
 func (a *Artifact) launches(c tensor.Case) ([]gpu.Launch, error) {
 	scope := a.scope(c)
 	launches := make([]gpu.Launch, len(a.Spec.Calls))
 	for i, call := range a.Spec.Calls {
 		parts, _ := cdirective.SplitCall(call.Text)
 		l := &launches[i]
-		l.Entry, l.Setup = a.Values.substitute(parts.Callee, nil), call.Setup
+		l.Entry, l.Setup = a.Values.entryOf(call), call.Setup
 		var err error
 		l.Grid, err = scope.Counts(call.Grid...)
 		if err != nil {
@@ -49,10 +49,7 @@ func (a *Artifact) launches(c tensor.Case) ([]gpu.Launch, error) {
 }
 
 func (a *Artifact) argument(scope *directive.Scope, c tensor.Case, tokens []lex.Token, line int) (gpu.Arg, error) {
-	var buffers []string
-	for _, b := range a.Spec.AllBuffers() {
-		buffers = append(buffers, b.Name)
-	}
+	buffers := directive.NamesOf(a.Spec.AllBuffers())
 	// Sizes are among the names so that a size N is not taken for a buffer n.
 	names := slices.Concat(buffers, a.Spec.Arguments().Sizes, []string{directive.Seed, "shared"})
 	word := lex.Join(tokens)

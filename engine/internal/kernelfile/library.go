@@ -2,8 +2,6 @@ package kernelfile
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -110,10 +108,9 @@ func (f *File) findInLibrary(call directive.Call) error {
 		return &Error{Kind: Signature, Message: f.spec.Errorf(max(call.Number, f.spec.Library.Number), format, args...).Error()}
 	}
 	isMacro := slices.ContainsFunc(f.files(), func(file *sources.File) bool { return len(file.Lines("define", name)) > 0 })
-	hasBody := slices.ContainsFunc(f.functions(), func(function csource.Function) bool { return function.Name == name && function.Defined })
 	mayBeDeclared := f.mentions(name) || slices.ContainsFunc(f.files(), (*sources.File).Incomplete)
 	switch {
-	case isMacro || hasBody:
+	case isMacro || f.hasBody(name):
 		return nil
 	case !l.exports(name):
 		return refuse("%s has no function called %s. %s\nName one on a call line, or export it: %s", l.name, name, l.listExports(name), c.howToExport)
@@ -130,6 +127,10 @@ func (f *File) findInLibrary(call directive.Call) error {
 	return nil
 }
 
+func (f *File) hasBody(name string) bool {
+	return slices.ContainsFunc(f.functions(), func(function csource.Function) bool { return function.Name == name && function.Defined })
+}
+
 // declareImplied declares a function that is called with the op's arguments.
 func (f *File) declareImplied(name string) {
 	arguments := f.spec.Arguments()
@@ -138,7 +139,7 @@ func (f *File) declareImplied(name string) {
 		types = append(types, "unsigned")
 	}
 	f.respell(fmt.Sprintf("%s\n\n#ifdef __cplusplus\nextern \"C\"\n#endif\nvoid %s(%s);\n", f.units[0].Text, name, strings.Join(types, ", ")))
-	f.warnings = append(f.warnings, fmt.Sprintf("%s is not declared in %s, so it is taken to be %s", name, f.fileName(), strings.Replace(f.expectedSignature(), "run", name, 1)))
+	f.warn("%s is not declared in %s, so it is taken to be %s", name, f.fileName(), strings.Replace(f.expectedSignature(), "run", name, 1))
 }
 
 // respell gives the compiler another text for the file itself. The tree keeps what was read.
@@ -166,8 +167,7 @@ func (f *File) exportedBodies() map[*sources.File][]csource.Edit {
 // shareLibraryWithReference links a reference that only the library defines.
 func (f *File) shareLibraryWithReference() {
 	parts, isCall := cdirective.SplitCall(f.spec.ReferenceCall.Text)
-	hasBody := slices.ContainsFunc(f.functions(), func(function csource.Function) bool { return function.Name == parts.Name && function.Defined })
-	if isCall && f.reference != nil && !hasBody {
+	if isCall && f.reference != nil && !f.hasBody(parts.Name) {
 		f.reference.library = f.library
 	}
 }
@@ -175,7 +175,7 @@ func (f *File) shareLibraryWithReference() {
 func (f *File) warnOfStaleLibrary() {
 	info, err := os.Stat(f.Path)
 	if built := f.library.Files[0].Modified; err == nil && f.library.fromFile && !built.IsZero() && info.ModTime().After(built) {
-		f.warnings = append(f.warnings, fmt.Sprintf("%s was saved after %s was built; rebuild it if the code has changed", f.fileName(), f.library.name))
+		f.warn("%s was saved after %s was built; rebuild it if the code has changed", f.fileName(), f.library.name)
 	}
 }
 
@@ -202,17 +202,6 @@ func (f *File) Libraries() (all []Source) {
 		all = append(all, Source{filepath.Base(file.Path), file.Path, file.Stored()})
 	}
 	return all
-}
-
-// libraryFingerprint leaves out the library's own source, but for its directives.
-func (f *File) libraryFingerprint() string {
-	spec, _ := json.Marshal(f.spec) // plain data
-	sum := sha256.New()
-	sum.Write(lineNumbers.ReplaceAll(spec, nil))
-	for _, file := range f.library.Files {
-		fmt.Fprintln(sum, file.Sum)
-	}
-	return fmt.Sprintf("%x %s", sum.Sum(nil), sources.Fingerprint(f.besideLibrary(f.tree.Files)))
 }
 
 // besideLibrary returns those of the files whose code is not the library's.

@@ -58,7 +58,7 @@ func (*cFamily) open(a *Artifact, target Target) (tensor.Backend, error) {
 	return a.openOn(device, library)
 }
 
-// cpuBackend is the back end of a C or C++ file.
+// cpuBackend is the back end of a file whose library runs on the CPU.
 type cpuBackend struct {
 	artifact *Artifact
 	library  *native.Library

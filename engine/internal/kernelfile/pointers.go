@@ -64,11 +64,7 @@ func bufferIn(spec *directive.Spec, argument []lex.Token) (directive.Buffer, boo
 		return directive.Buffer{}, false
 	}
 	buffers := spec.AllBuffers()
-	var names []string
-	for _, b := range buffers {
-		names = append(names, b.Name)
-	}
-	if i := spec.Resolve(argument[0].Text, append(names, spec.Arguments().Sizes...)); 0 <= i && i < len(buffers) {
+	if i := spec.Resolve(argument[0].Text, append(directive.NamesOf(buffers), spec.Arguments().Sizes...)); 0 <= i && i < len(buffers) {
 		return buffers[i], true
 	}
 	return directive.Buffer{}, false
@@ -168,7 +164,7 @@ func onlyWords(spec *directive.Spec) bool {
 
 func isWord(dtype tensor.DType) bool { return dtype == tensor.F32 || dtype == tensor.I32 }
 
-// checkOnDevice is all that stands between a GPU kernel and its buffers: a launch passes only addresses.
+// checkOnDevice is the only check of a GPU kernel's pointer types, as a launch passes only addresses.
 func checkOnDevice(spec *directive.Spec, language Language, pointers []pointer) (warnings []string, err error) {
 	for _, p := range pointers {
 		isScratch := p.buffer.Role == 0

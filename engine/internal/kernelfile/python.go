@@ -163,9 +163,9 @@ func (f *File) readPythonReference(ctx context.Context) error {
 	if language, _ := languageOf(line.Text); language != Python {
 		return f.spec.Errorf(line.Number, "a Python file's reference is an expression, such as torch.softmax(x, -1), or another .py file")
 	}
-	file, err := f.tree.Add(ctx, line.Text)
+	file, err := f.addNamed(ctx, line)
 	if err != nil {
-		return f.spec.Errorf(line.Number, "%w", f.unreadable(line.Text, err))
+		return err
 	}
 	p, err := f.readPython(ctx, file)
 	if err != nil {
@@ -200,21 +200,15 @@ func pythonCall(function string, spec *directive.Spec) string {
 	return function + "(" + strings.Join(names, ", ") + ")"
 }
 
-// borrowPython keeps the old file's own values, or a change of tile would be compared with itself.
+// borrowPython is [File.borrow] for Python.
 func (f *File) borrowPython(fallback *File) {
 	spec := fallback.spec.ForFunction(f.kernelName())
-	f.spec, f.pythonReference, spec.Tunables = spec, fallback.pythonReference, nil
-	own := f.python.constants()
-	for _, t := range fallback.spec.Tunables {
-		if _, set := own[t.Name]; !set {
-			spec.Tunables = append(spec.Tunables, directive.Tunable{Name: t.Name, Values: t.Values[:1], Line: t.Line})
-		}
-	}
+	f.spec, f.pythonReference = spec, fallback.pythonReference
+	f.borrowTunables(fallback)
 	if called := pysource.FreeNames(spec.Calls); len(called) > 0 && !f.python.mentions(called[0]) && f.python.mentions("run") {
 		spec.Calls = []directive.Call{{Line: directive.Line{Text: pythonCall("run", spec), Number: 1}}}
 	}
 	f.python.calls = spec.Calls
-	f.warnings = append(f.warnings, fmt.Sprintf("%s has no directives, so it takes those of %s", f.Name, fallback.Name))
 }
 
 func (f *File) validatePython() error {
@@ -222,10 +216,8 @@ func (f *File) validatePython() error {
 		return f.spec.Errorf(f.spec.Sources[0].Number, "a Python file's modules are found from its imports; remove this line")
 	}
 	for _, call := range f.spec.Calls {
-		for _, line := range slices.Concat(call.Grid, call.Block, []directive.Line{call.Shared}) {
-			if line.Text != "" {
-				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl, .cu and .metal files; put the launch in the call, as in: call kernel[(n // 1024,)](x, y, n)")
-			}
+		if line := call.FirstLine(); line > 0 {
+			return f.spec.Errorf(line, "grid, block and shared are for .cl, .cu and .metal files; put the launch in the call, as in: call kernel[(n // 1024,)](x, y, n)")
 		}
 		if call.Implied && !f.python.mentions("run") {
 			return &Error{Kind: Signature, Message: fmt.Sprintf("%s has no function called run. For %s, either write\n    def %s:\nand return the result, or name the function that is there, as in\n    # tensortop: call %s",
@@ -234,7 +226,7 @@ func (f *File) validatePython() error {
 	}
 	for _, t := range f.spec.Tunables {
 		if len(t.Values) > 1 && !f.python.mentions(t.Name) && !slices.Contains(namesIn(f.spec.Expressions()), t.Name) {
-			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())
+			f.warnAt(t.Line, "%s is tuned, but nothing uses it", t.Name)
 		}
 	}
 	return nil

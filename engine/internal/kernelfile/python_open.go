@@ -32,7 +32,7 @@ func (code *PythonCode) open(a *Artifact, target Target) (*guest.Backend, error)
 }
 
 // openPythonReference leaves its guest to start when it is first needed: an old version's never is.
-// A guest of its own keeps the reference from all that the kernel does to its process.
+// It has a process of its own, so that nothing the kernel changes can affect it.
 func (a *Artifact) openPythonReference(target Target) {
 	open := sync.OnceValues(func() (*guest.Backend, error) { return a.PythonReference.open(a, target) })
 	a.prepareReference = func(p *tensor.Problem) (tensor.Kernel, error) {

@@ -40,8 +40,8 @@ func (f *File) readProblem(ctx context.Context, kind problem.Kind) (err error) {
 		}
 	}
 	if line.Text != "" {
-		if stated, err = f.tree.Add(ctx, line.Text); err != nil {
-			return f.spec.Errorf(line.Number, "%w", f.unreadable(line.Text, err))
+		if stated, err = f.addNamed(ctx, line); err != nil {
+			return err
 		}
 	}
 	if f.pythonReference, err = f.readPython(ctx, stated); err != nil {
@@ -58,7 +58,7 @@ func (f *File) readProblem(ctx context.Context, kind problem.Kind) (err error) {
 	}
 	f.warnings = f.spec.Warnings
 	if kind == problem.KernelBench && !f.python.mentions("ModelNew") {
-		f.warnings = append(f.warnings, f.Name+" has no ModelNew, so Model itself is timed")
+		f.warn("%s has no ModelNew, so Model itself is timed", f.Name)
 	}
 	for _, p := range []*pythonFile{f.python, f.pythonReference} {
 		p.libraries, p.problem = append(p.libraries, guest.Torch), stated.Path

@@ -121,29 +121,3 @@ func (f *File) buildReference(ctx context.Context, a *Artifact) error {
 	}
 	return nil
 }
-
-func (f *File) scanned() []*csource.Unit {
-	var units []*csource.Unit
-	for _, file := range f.files() {
-		units = append(units, file.Unit)
-	}
-	return units
-}
-
-// calledNames lists every name in the calls.
-func (f *File) calledNames() []string {
-	var names []string
-	for _, call := range f.spec.Calls {
-		for _, token := range csource.Tokens(call.Text) {
-			names = append(names, token.Text)
-		}
-	}
-	return names
-}
-
-// erase takes edits for each of [File.scanned]. They go first, to win over a tuned value in erased code.
-func (v *variant) erase(edits [][]csource.Edit) {
-	for i, file := range v.files() {
-		v.edits[file] = append(edits[i], v.edits[file]...)
-	}
-}

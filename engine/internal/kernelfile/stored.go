@@ -33,5 +33,5 @@ func OpenStored(name string) (versionstore.Version, error) {
 
 // ReadStored is [Read] for a version whose files are at hand. There must be at least one.
 func ReadStored(ctx context.Context, name string, files []versionstore.Source) (*File, error) {
-	return readFrom(ctx, name, sources.Stored(versionstore.Version{Sources: files}), files[0].Path, nil)
+	return readEdited(ctx, name, sources.Stored(versionstore.Version{Sources: files}), files[0].Path, nil, "")
 }

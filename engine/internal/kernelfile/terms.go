@@ -2,18 +2,15 @@ package kernelfile
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/pysource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/uses"
@@ -74,23 +71,20 @@ func (f *File) terms() Terms {
 		joined := strings.Join(values, ", ")
 		terms[what] = joined + constantsIn(joined, spec.Constants)
 	}
-	var sizes, requires, buffers []string
+	var sizes, requires []string
 	for _, size := range spec.Sizes {
 		sizes = append(sizes, size.Name+" = "+size.Value.Text)
 	}
 	for _, line := range spec.Requires {
 		requires = append(requires, line.Text)
 	}
-	for _, b := range spec.Buffers {
-		buffers = append(buffers, b.Name)
-	}
 	// Shapes are read in the order of the sizes, and a race hands over the buffers in theirs.
 	set("size", sizes...)
-	terms["buffers"] = strings.Join(buffers, ", ")
+	terms["buffers"] = strings.Join(directive.NamesOf(spec.Buffers), ", ")
 	set("require", slices.Compact(slices.Sorted(slices.Values(requires)))...)
 	set("shape", slices.Compact(slices.Sorted(slices.Values(shapesOf(spec))))...)
 	for _, b := range slices.Concat(spec.Buffers, spec.Scratch) {
-		// Scratch is the kernel's own affair, unless it is filled off the clock.
+		// Scratch counts only if it is filled, which is not timed.
 		if words := strings.SplitN(b.Directive(b.DType), " ", 3); b.Role != 0 || b.Fill.Text != "" {
 			set(words[0]+" "+words[1], words[2])
 		}
@@ -223,17 +217,3 @@ func (f *File) LinksOwnBuild() bool {
 
 // SameCalls reports whether two kernels make the same calls, as one does whose section was renamed.
 func SameCalls(a, b *File) bool { return slices.Equal(textsOf(a.spec.Calls), textsOf(b.spec.Calls)) }
-
-var mayHaveDirectives = regexp.MustCompile(`(?i)tensortop[^\w\n]*:`)
-
-// Peek returns a file's own text, and whether it may hold a kernel. It is much cheaper than [Read], which decides.
-func Peek(ctx context.Context, name string) (content string, mayBeKernel bool) {
-	language, known := languageOf(name)
-	if !known {
-		return "", false
-	}
-	if origin, path, err := sources.Locate(ctx, name); err == nil {
-		content, _ = origin.Read(ctx, path) // what cannot be read holds no kernel
-	}
-	return content, mayHaveDirectives.MatchString(content) || language == Python && conventionOf(pysource.Scan(content)) != ""
-}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/cdirective"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
@@ -184,4 +185,17 @@ func (v Values) substitute(tokens []lex.Token, rename func(string) string) strin
 		}
 	}
 	return csource.Apply(joined, edits)
+}
+
+// entryOf returns the function of a call, with the tuned values among its template arguments.
+func (v Values) entryOf(call directive.Call) string {
+	parts, _ := cdirective.SplitCall(call.Text)
+	return v.substitute(parts.Callee, nil)
+}
+
+// erase takes edits for each of [File.scanned]. They go first, to win over a tuned value in erased code.
+func (v *variant) erase(edits [][]csource.Edit) {
+	for i, file := range v.files() {
+		v.edits[file] = append(edits[i], v.edits[file]...)
+	}
 }

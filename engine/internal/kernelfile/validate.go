@@ -54,11 +54,7 @@ func (f *File) validateLaunch(call directive.Call, parts cdirective.Parts) error
 	function, found := f.function(parts.Name)
 	switch {
 	case f.Language.API() == "":
-		for _, line := range slices.Concat(call.Grid, call.Block, []directive.Line{call.Shared}) {
-			if line.Text != "" {
-				return f.spec.Errorf(line.Number, "grid, block and shared are for .cl, .cu and .metal files, and %s runs on the CPU; remove this line", f.Name)
-			}
-		}
+		return f.refuseLaunch(call)
 	case call.Grid == nil && (function.Kernel || call.Block != nil || !f.onHost()):
 		return f.spec.Errorf(call.Number, "%s is a GPU kernel and needs a launch; add lines such as\n%s", parts.Name, suggest.Launch(f.spec, f.units[0].Unit))
 	case call.Grid == nil:
@@ -70,6 +66,14 @@ func (f *File) validateLaunch(call directive.Call, parts cdirective.Parts) error
 		return f.spec.Errorf(call.Number, "%s is not marked as a kernel; mark it %s", parts.Name, f.kernelAdvice())
 	case parts.Result != nil:
 		return f.spec.Errorf(call.Number, "a GPU kernel returns nothing; pass it the output instead")
+	}
+	return nil
+}
+
+// refuseLaunch is for a file that runs on the CPU.
+func (f *File) refuseLaunch(call directive.Call) error {
+	if line := call.FirstLine(); line > 0 {
+		return f.spec.Errorf(line, "grid, block and shared are for .cl, .cu and .metal files, and %s runs on the CPU; remove this line", f.Name)
 	}
 	return nil
 }
@@ -131,7 +135,7 @@ func (f *File) warnOfUnusedTunables() {
 			return slices.ContainsFunc(csource.Tokens(line.Text), func(token lex.Token) bool { return strings.EqualFold(token.Text, t.Name) })
 		})
 		if !inDirective && !f.mentions(t.Name) && len(t.Values) > 1 {
-			f.warnings = append(f.warnings, f.spec.Errorf(t.Line, "%s is tuned, but nothing uses it", t.Name).Error())
+			f.warnAt(t.Line, "%s is tuned, but nothing uses it", t.Name)
 		}
 	}
 }
@@ -139,7 +143,7 @@ func (f *File) warnOfUnusedTunables() {
 func (f *File) warnOfUnusedUndefs() {
 	for _, macro := range f.spec.Undefs {
 		if !f.mentions(macro.Text) && len(withoutDefinition(f.spec.Flags, macro.Text)) == len(f.spec.Flags) && !strings.HasPrefix(macro.Text, "_") {
-			f.warnings = append(f.warnings, f.spec.Errorf(macro.Number, "%s is undefined here, but nothing defines or uses it", macro.Text).Error())
+			f.warnAt(macro.Number, "%s is undefined here, but nothing defines or uses it", macro.Text)
 		}
 	}
 }
@@ -152,7 +156,7 @@ func (f *File) warnOfIdleOpenMP() {
 	for _, file := range f.files() {
 		for _, pragma := range file.Pragmas() {
 			if strings.HasPrefix(pragma.Text, "omp ") && (!strings.Contains(flags, "-fopenmp-simd") || strings.Contains(pragma.Text, "parallel")) {
-				f.warnings = append(f.warnings, fmt.Sprintf("%s:%d: OpenMP pragmas are ignored, so this runs on one thread; add %q", file.Name, pragma.Line, openMPDirective))
+				f.warn("%s:%d: OpenMP pragmas are ignored, so this runs on one thread; add %q", file.Name, pragma.Line, openMPDirective)
 				return
 			}
 		}

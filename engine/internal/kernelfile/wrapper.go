@@ -131,7 +131,7 @@ func (v *variant) statement(call directive.Call, names []string) string {
 			guards += needsOwnType(p.buffer, "a template would be given integers; name its type in the call")
 		}
 	}
-	statement := v.values.substitute(parts.Callee, nil) + "(" + strings.Join(arguments, ", ") + ");"
+	statement := v.values.entryOf(call) + "(" + strings.Join(arguments, ", ") + ");"
 	if parts.Result == nil {
 		return guards + statement
 	}

@@ -48,12 +48,17 @@ func (s *Spec) Arguments() Arguments {
 
 // Names lists the arguments in order.
 func (a Arguments) Names() []string {
-	var names []string
-	for _, b := range a.Operands {
-		names = append(names, b.Name)
-	}
-	if names = append(names, a.Sizes...); a.Seeded {
+	names := append(NamesOf(a.Operands), a.Sizes...)
+	if a.Seeded {
 		names = append(names, Seed)
+	}
+	return names
+}
+
+// NamesOf lists the buffers' names.
+func NamesOf(buffers []Buffer) (names []string) {
+	for _, b := range buffers {
+		names = append(names, b.Name)
 	}
 	return names
 }

@@ -3,6 +3,7 @@ package directive
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/tensortop/tensortop/tensor"
@@ -39,12 +40,7 @@ func (p *parser) fill(line Line) (Line, error) {
 
 // Refills reports whether a scratch buffer is set to a value before each call.
 func (s *Spec) Refills() bool {
-	for _, b := range s.Scratch {
-		if b.Fill.Text != "" {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(s.Scratch, func(b Buffer) bool { return b.Fill.Text != "" })
 }
 
 // Fills returns, for each scratch buffer, the bytes of the element that it is set to before a call, or nil.

@@ -83,6 +83,11 @@ type Launch struct {
 	Shared Line   `json:"shared,omitzero"`
 }
 
+// FirstLine returns the number of the launch's grid line, or else of its block or shared line, or 0.
+func (l Launch) FirstLine() int {
+	return append(slices.Concat(l.Grid, l.Block), l.Shared)[0].Number
+}
+
 // Buffer is an operand of the user's own op, or scratch space.
 type Buffer struct {
 	Name  string       `json:"name"`
