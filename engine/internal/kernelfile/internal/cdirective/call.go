@@ -25,7 +25,7 @@ type Parts struct {
 // SplitCall reads "f(...)", "ns::f<...>(...)" or "y[0] = f(...)".
 func SplitCall(call string) (parts Parts, ok bool) {
 	tokens := csource.Tokens(call)
-	if i := slices.IndexFunc(tokens, func(t lex.Token) bool { return t.Text == "=" }); i >= 0 {
+	if i := lex.Index(tokens, "="); i >= 0 {
 		parts.Result, tokens = tokens[:i], tokens[i+1:]
 	}
 	i := 0

@@ -1,4 +1,4 @@
-// Package cdirective says how directives are written in C, C++, OpenCL and CUDA:
+// Package cdirective says how directives are written in C, C++, OpenCL, CUDA and Metal:
 // in which comments, and with which calls and flags.
 //
 // Start with [Parse], and take a call apart with [SplitCall].
@@ -14,6 +14,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
 )
 
 var syntax = directive.Syntax{
@@ -27,17 +28,18 @@ var syntax = directive.Syntax{
 
 // Parse reads the directives of a scanned file.
 func Parse(file string, unit *csource.Unit) (*directive.Spec, error) {
-	return directive.Parse(file, commentLines(unit), syntax)
+	return directive.Parse(file, CommentLines(unit.Comments), syntax)
 }
 
 // CallsIn returns a file's call lines alone.
 func CallsIn(unit *csource.Unit) []directive.Call {
-	return directive.Calls(commentLines(unit), syntax)
+	return directive.Calls(CommentLines(unit.Comments), syntax)
 }
 
-func commentLines(unit *csource.Unit) iter.Seq[directive.Line] {
+// CommentLines takes the marks off // and /* comments, which Go has too.
+func CommentLines(comments []lex.Token) iter.Seq[directive.Line] {
 	return func(yield func(directive.Line) bool) {
-		for _, comment := range unit.Comments {
+		for _, comment := range comments {
 			body := strings.TrimLeft(comment.Text, "/*!")
 			if strings.HasPrefix(comment.Text, "/*") {
 				body = strings.TrimRight(strings.TrimSuffix(body, "*/"), "*")

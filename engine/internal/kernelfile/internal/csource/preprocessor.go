@@ -85,7 +85,7 @@ func (u *Unit) Constants() map[string]string {
 		switch last := len(tokens) - 2; {
 		case d.Function != nil:
 		case tokens[0].Text == "typedef" && last > 1:
-			if bracket := slices.IndexFunc(tokens, func(t lex.Token) bool { return t.Text == "[" || t.Text == "__attribute__" }); bracket > 2 && tokens[last].Kind != lex.Name && !lex.Has(tokens, "{") {
+			if bracket := lex.Index(tokens, "[", "__attribute__"); bracket > 2 && tokens[last].Kind != lex.Name && !lex.Has(tokens, "{") {
 				set(tokens[bracket-1].Text, slices.Concat(tokens[1:bracket-1], tokens[bracket:last+1]))
 			} else {
 				set(tokens[last].Text, tokens[1:last])

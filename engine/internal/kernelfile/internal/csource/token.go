@@ -1,4 +1,4 @@
-// Package csource reads C, C++, OpenCL and CUDA text well enough to find its
+// Package csource reads C, C++, OpenCL, CUDA and Metal text well enough to find its
 // comments, includes, constants and functions, and to edit it without moving a
 // line. It does not preprocess and it never fails; finding errors is left to the compiler.
 //

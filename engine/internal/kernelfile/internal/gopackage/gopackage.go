@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -218,17 +217,15 @@ func (p *Package) needs(f *File, entries []string) bool {
 	return false
 }
 
-var assemblyFunction = regexp.MustCompile(`(?m)^TEXT\s+\S*·(\w+)`)
-
 // isOthersAssembly reports whether a file has the body of a function that this package has in Go, or only of ones that it lacks.
 func (p *Package) isOthersAssembly(f *File) bool {
 	var defined, wanted bool
-	for _, match := range assemblyFunction.FindAllStringSubmatch(f.Text, -1) {
-		bodiless := slices.ContainsFunc(p.Go(), func(f *gosource.File) bool { return f.Bodiless[match[1]] })
-		if f.Built && p.Declares(match[1]) && !bodiless {
+	for _, name := range gosource.AssemblyFunctions(f.Text) {
+		bodiless := slices.ContainsFunc(p.Go(), func(f *gosource.File) bool { return f.Bodiless[name] })
+		if f.Built && p.Declares(name) && !bodiless {
 			return true
 		}
-		defined, wanted = true, wanted || p.Declares(match[1])
+		defined, wanted = true, wanted || p.Declares(name)
 	}
 	return defined && !wanted && (p.lone || p.Files[0].Go.Unignore() != nil)
 }

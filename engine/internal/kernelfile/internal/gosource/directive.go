@@ -2,11 +2,11 @@ package gosource
 
 import (
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/cdirective"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 )
@@ -25,26 +25,12 @@ var syntax = directive.Syntax{
 
 // Directives reads those in the comments.
 func (f *File) Directives(name string) (*directive.Spec, error) {
-	return directive.Parse(name, f.commentLines(), syntax)
+	return directive.Parse(name, cdirective.CommentLines(f.comments), syntax)
 }
 
 // Calls returns the call lines alone.
-func (f *File) Calls() []directive.Call { return directive.Calls(f.commentLines(), syntax) }
-
-func (f *File) commentLines() iter.Seq[directive.Line] {
-	return func(yield func(directive.Line) bool) {
-		for _, c := range f.comments {
-			body := strings.TrimLeft(c.text, "/*")
-			if strings.HasPrefix(c.text, "/*") {
-				body = strings.TrimSuffix(body, "*/")
-			}
-			for i, line := range strings.Split(body, "\n") {
-				if !yield(directive.Line{Text: line, Number: c.line + i}) {
-					return
-				}
-			}
-		}
-	}
+func (f *File) Calls() []directive.Call {
+	return directive.Calls(cdirective.CommentLines(f.comments), syntax)
 }
 
 func checkFlag(flag string) error {

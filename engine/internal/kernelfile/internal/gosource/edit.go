@@ -82,9 +82,9 @@ func (f *File) importsPlainly(path string) bool {
 // Unignore returns the edit that takes out "//go:build ignore", which keeps a program out of its folder's package.
 func (f *File) Unignore() []Edit {
 	for _, c := range f.comments {
-		if expression, err := constraint.Parse(c.text); err == nil && constraint.IsGoBuild(c.text) && expression.String() == "ignore" {
-			start := strings.Index(f.Text, c.text)
-			return []Edit{{Start: start, End: start + len(c.text), Text: "//go:build !ignore"}}
+		if expression, err := constraint.Parse(c.Text); err == nil && constraint.IsGoBuild(c.Text) && expression.String() == "ignore" {
+			start := strings.Index(f.Text, c.Text)
+			return []Edit{{Start: start, End: start + len(c.Text), Text: "//go:build !ignore"}}
 		}
 	}
 	return nil

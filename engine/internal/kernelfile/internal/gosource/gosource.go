@@ -7,9 +7,12 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
 )
 
 // File is a scanned file.
@@ -25,13 +28,8 @@ type File struct {
 
 	syntax   *ast.File
 	names    map[string]bool
-	comments []comment
+	comments []lex.Token
 	code     strings.Builder
-}
-
-type comment struct {
-	text string
-	line int
 }
 
 // Scan reads a file's text. The name is for messages.
@@ -61,7 +59,7 @@ func (f *File) readTokens() {
 		case token.EOF:
 			return
 		case token.COMMENT:
-			f.comments = append(f.comments, comment{literal, file.PositionFor(position, false).Line})
+			f.comments = append(f.comments, lex.Token{Text: literal, Line: file.PositionFor(position, false).Line})
 			if !strings.HasPrefix(literal, "//go:") {
 				continue
 			}
@@ -223,4 +221,14 @@ func (f *File) fields(list *ast.FieldList) (all []Parameter) {
 		}
 	}
 	return all
+}
+
+var assemblyFunction = regexp.MustCompile(`(?m)^TEXT\s+\S*·(\w+)`)
+
+// AssemblyFunctions names those whose bodies are in the text of a .s file.
+func AssemblyFunctions(text string) (names []string) {
+	for _, match := range assemblyFunction.FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
 }

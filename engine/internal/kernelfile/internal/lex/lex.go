@@ -4,7 +4,10 @@
 // Start with [Tokens].
 package lex
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Kind is the class of a token.
 type Kind uint8
@@ -160,14 +163,10 @@ func Join(tokens []Token) string {
 	return b.String()
 }
 
-// Has reports whether any token is one of the words.
-func Has(tokens []Token, words ...string) bool {
-	for _, t := range tokens {
-		for _, word := range words {
-			if t.Text == word {
-				return true
-			}
-		}
-	}
-	return false
+// Index returns the place of the first token that is one of the words, or -1.
+func Index(tokens []Token, words ...string) int {
+	return slices.IndexFunc(tokens, func(t Token) bool { return slices.Contains(words, t.Text) })
 }
+
+// Has reports whether any token is one of the words.
+func Has(tokens []Token, words ...string) bool { return Index(tokens, words...) >= 0 }

@@ -20,6 +20,7 @@ import (
 	"time"
 	"unique"
 
+	"github.com/tensortop/tensortop/engine/internal/gitrepo"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 	"github.com/tensortop/tensortop/internal/text"
 )
@@ -148,16 +149,12 @@ func (f *File) searchPath() (folders []string) {
 // inBuild reports whether a path is in the build's folder: the outermost one above the library that
 // does not hold the kernel file too. Where there is none, it is the library's own.
 func (r Request) inBuild(path string) bool {
-	holds := func(folder, path string) bool {
-		relative, err := filepath.Rel(folder, path)
-		return err == nil && filepath.IsLocal(relative)
-	}
 	folder := filepath.Dir(r.Path)
-	for parent := filepath.Dir(folder); parent != folder && !holds(parent, r.From); parent = filepath.Dir(folder) {
+	for parent := filepath.Dir(folder); parent != folder && !gitrepo.Holds(parent, r.From); parent = filepath.Dir(folder) {
 		folder = parent
 	}
 	resolved, err := filepath.EvalSymlinks(folder)
-	return holds(folder, path) || err == nil && holds(resolved, path)
+	return gitrepo.Holds(folder, path) || err == nil && gitrepo.Holds(resolved, path)
 }
 
 func (r Request) read(ctx context.Context, path string) (*File, error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
 )
 
@@ -94,12 +95,12 @@ type Import struct {
 func (m *Module) Imports() (imports []Import) {
 	for _, s := range m.Statements {
 		tokens := s.Tokens
-		at := slices.IndexFunc(tokens, func(t lex.Token) bool { return t.Text == "import" })
+		at := lex.Index(tokens, "import")
 		if at < 0 {
 			continue
 		}
 		var parent Import
-		if from := slices.IndexFunc(tokens[:at], func(t lex.Token) bool { return t.Text == "from" }); from >= 0 {
+		if from := lex.Index(tokens[:at], "from"); from >= 0 {
 			written := joined(tokens[from+1 : at])
 			parent.Name = strings.TrimLeft(written, ".")
 			parent.Level = len(written) - len(parent.Name)
@@ -107,7 +108,7 @@ func (m *Module) Imports() (imports []Import) {
 		}
 		names := slices.DeleteFunc(slices.Clone(tokens[at+1:]), func(t lex.Token) bool { return strings.Contains("()*", t.Text) })
 		for _, part := range lex.Split(names, false) {
-			if as := slices.IndexFunc(part, func(t lex.Token) bool { return t.Text == "as" }); as >= 0 {
+			if as := lex.Index(part, "as"); as >= 0 {
 				part = part[:as]
 			}
 			if len(part) > 0 {
@@ -124,12 +125,12 @@ func joined(tokens []lex.Token) string { return strings.ReplaceAll(lex.Join(toke
 // The value is what stands inside any tl.constexpr(...).
 func (s Statement) assignment() (name string, value []lex.Token) {
 	t := s.Tokens
-	equals := slices.IndexFunc(t, func(t lex.Token) bool { return t.Text == "=" })
+	equals := lex.Index(t, "=")
 	if s.Indent > 0 || equals < 1 || equals == len(t)-1 || t[0].Kind != lex.Name || equals > 1 && t[1].Text != ":" {
 		return "", nil
 	}
 	value = t[equals+1:]
-	if open := slices.IndexFunc(value, func(t lex.Token) bool { return t.Text == "(" }); open > 0 && value[open-1].Text == "constexpr" && open+2 < len(value) && lex.Closing(value, open) == len(value)-1 {
+	if open := lex.Index(value, "("); open > 0 && value[open-1].Text == "constexpr" && open+2 < len(value) && lex.Closing(value, open) == len(value)-1 {
 		value = value[open+1 : len(value)-1]
 	}
 	return t[0].Text, value
@@ -148,17 +149,14 @@ func (m *Module) Constants() map[string]string {
 
 // With returns the text with those top-level names assigned other values.
 func (m *Module) With(values map[string]string) string {
-	var b strings.Builder
-	done := 0
+	var edits []csource.Edit
 	for _, s := range m.Statements {
 		name, old := s.assignment()
 		if value, set := values[name]; set {
-			start, end := old[0].Start, old[len(old)-1].End()
-			b.WriteString(m.Text[done:start] + value + strings.Repeat("\n", strings.Count(m.Text[start:end], "\n")))
-			done = end
+			edits = append(edits, csource.Replace(old, value))
 		}
 	}
-	return b.String() + m.Text[done:]
+	return csource.Apply(m.Text, edits)
 }
 
 // Definitions lists the top-level functions and classes.

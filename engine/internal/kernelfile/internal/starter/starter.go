@@ -1,5 +1,5 @@
-// Package starter writes a plain, working kernel for any op in any language.
-// Each op's body is written once, for float, in starters.tmpl. Start with [Write].
+// Package starter writes a plain, working kernel for any op. Each op's body is written for float,
+// in starters.tmpl for the C family and in golang.tmpl for Go. Start with [Write] or [WriteGo].
 package starter
 
 import (

@@ -9,6 +9,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/ctype"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
+	"github.com/tensortop/tensortop/internal/text"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -35,11 +36,7 @@ func DType(spec *directive.Spec, taken map[string]ctype.Type) string {
 		typed := directive.Spec{Op: spec.Op, DTypes: dtypes}
 		misfits := func(b directive.Buffer) bool { return !taken[b.Name].Fits(b.DType) }
 		if _, err := typed.BuiltinOp(); err == nil && !slices.ContainsFunc(typed.Arguments().Operands, misfits) {
-			var names []string
-			for _, dtype := range dtypes {
-				names = append(names, string(dtype))
-			}
-			return "dtype " + strings.Join(names, ", ")
+			return "dtype " + text.Join(dtypes, ", ")
 		}
 	}
 	return ""
@@ -55,7 +52,7 @@ type typeReader struct {
 func newTypeReader(file File) typeReader {
 	r := typeReader{aliases: map[string]string{}, bits: tensor.F16}
 	maps.Copy(r.aliases, file.Aliases)
-	if text := strings.ToLower(file.Name + file.Unit.Text); strings.Contains(text, "bf16") || strings.Contains(text, "bfloat") {
+	if all := strings.ToLower(file.Name + file.Unit.Text); strings.Contains(all, "bf16") || strings.Contains(all, "bfloat") {
 		r.bits = tensor.BF16
 	}
 	return r

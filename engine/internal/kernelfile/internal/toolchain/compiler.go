@@ -1,4 +1,4 @@
-// Package toolchain runs the C, C++ and CUDA compilers, never through a shell.
+// Package toolchain runs the C, C++ and CUDA compilers, and the go command, never through a shell.
 //
 // Start with [Job.Run], which builds a shared library.
 package toolchain

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,10 +68,8 @@ func (j *Job) Run(ctx context.Context) (log string, err error) {
 		})
 	}
 	_ = group.Wait() // the errors are kept in order instead
-	for _, err := range errs {
-		if err != nil {
-			return "", err
-		}
+	if err := cmp.Or(errs...); err != nil {
+		return "", err
 	}
 	logs[len(objects)], err = j.link(ctx, objects)
 	return strings.Join(logs, ""), err

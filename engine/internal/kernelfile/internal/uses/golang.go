@@ -5,10 +5,10 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
-	"regexp"
 	"slices"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/gosource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
 )
 
@@ -82,13 +82,7 @@ func goTokens(text string) (tokens []lex.Token) {
 	}
 }
 
-var assemblyFunction = regexp.MustCompile(`(?m)^TEXT\s+\S*·(\w+)`)
-
 // InGoAssembly takes the whole of a file for the definition of each function in it.
 func InGoAssembly(text string) Definition {
-	d := Definition{function: true, qualified: true, tokens: func() []lex.Token { return csource.Scan(text).Code }}
-	for _, match := range assemblyFunction.FindAllStringSubmatch(text, -1) {
-		d.names = append(d.names, match[1])
-	}
-	return d
+	return Definition{names: gosource.AssemblyFunctions(text), function: true, qualified: true, tokens: func() []lex.Token { return csource.Scan(text).Code }}
 }

@@ -43,7 +43,7 @@ func definedBy(block []pysource.Statement) []Definition {
 	}
 	d := Definition{function: lex.Has(head[:1], "def", "class", "@"), tokens: func() []lex.Token { return withDepths(block) }}
 	for _, s := range block {
-		switch equals := slices.IndexFunc(s.Tokens, isAssignment); {
+		switch equals := lex.Index(s.Tokens, "=", "+=", "-=", "*=", "/="); {
 		case d.function && s.Indent > 0, s.Tokens[0].Text == "@":
 		case len(s.Tokens) > 1 && lex.Has(s.Tokens[:1], "def", "class"):
 			d.names = append(d.names, s.Tokens[1].Text)
@@ -52,10 +52,6 @@ func definedBy(block []pysource.Statement) []Definition {
 		}
 	}
 	return []Definition{d}
-}
-
-func isAssignment(t lex.Token) bool {
-	return slices.Contains([]string{"=", "+=", "-=", "*=", "/="}, t.Text)
 }
 
 // assignedBy takes what stands before an equals sign: "a, b", "a: int", or "table[0]". A call with a keyword assigns nothing.
@@ -73,7 +69,7 @@ func assignedBy(targets []lex.Token) (names []string) {
 
 // importedBy has a definition for each name, so that importing one more changes no other.
 func importedBy(statement []lex.Token) (definitions []Definition) {
-	start := 1 + slices.IndexFunc(statement, func(t lex.Token) bool { return t.Text == "import" })
+	start := 1 + lex.Index(statement, "import")
 	names := slices.DeleteFunc(slices.Clone(statement[start:]), func(t lex.Token) bool { return t.Text == "(" || t.Text == ")" })
 	for _, part := range lex.Split(names, false) {
 		if len(part) > 0 {
