@@ -55,11 +55,7 @@ func Open(program Program, options Options) (*Backend, error) {
 	if options.Working != nil {
 		p.working = options.Working
 	}
-	if _, err = p.receive(); err == nil {
-		err = p.send(loadRequest(program, options.Threads))
-	}
-	if err != nil {
-		p.close()
+	if err := p.load(loadRequest(program, options.Threads)); err != nil {
 		return nil, err
 	}
 	return &Backend{program: program, options: options, process: p}, nil

@@ -2,12 +2,9 @@ package guest
 
 import (
 	"cmp"
-	"embed"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"runtime"
 	"strconv"
 	"strings"
@@ -17,16 +14,11 @@ import (
 	"github.com/tensortop/tensortop/tensor/cpu"
 )
 
-//go:embed golang/*.go
-var goCode embed.FS
-
 // GoFiles returns a Go guest's own code as files of a package main, by name. Its function main must call Serve.
 func GoFiles() map[string]string {
-	files := map[string]string{}
-	names, _ := fs.Glob(goCode, "golang/*.go") // the pattern is well formed
-	for _, name := range names {
-		content, _ := goCode.ReadFile(name) // it was just listed
-		files[path.Base(name)] = strings.Replace(string(content), "\npackage golang", "\npackage main", 1)
+	files := ownFiles("golang")
+	for name, content := range files {
+		files[name] = strings.Replace(content, "\npackage golang", "\npackage main", 1)
 	}
 	return files
 }
@@ -60,11 +52,7 @@ func OpenGo(program GoProgram, options Options) (*Backend, error) {
 		return nil, fmt.Errorf("cannot start the program that Go built; set %s to a folder from which programs may run: %w", text.TempVariable(), err)
 	}
 	p.explain, p.inGo = program.explainDeath, true
-	if _, err = p.receive(); err == nil {
-		err = p.send(request{"verb": "load"})
-	}
-	if err != nil {
-		p.close()
+	if err := p.load(request{"verb": "load"}); err != nil {
 		return nil, err
 	}
 	return &Backend{inGo: &program, options: options, process: p}, nil

@@ -9,6 +9,9 @@ package guest
 import (
 	"encoding/json"
 	"errors"
+	"strings"
+
+	"embed"
 
 	"github.com/tensortop/tensortop/tensor"
 )
@@ -18,6 +21,20 @@ const (
 	NumPy = "numpy"
 	Torch = "torch"
 )
+
+//go:embed python/*.py golang/*.go
+var ownCode embed.FS
+
+// ownFiles returns the text of each file in a folder of ownCode, by name.
+func ownFiles(folder string) map[string]string {
+	files := map[string]string{}
+	entries, _ := ownCode.ReadDir(folder) // what is embedded can be read
+	for _, entry := range entries {
+		content, _ := ownCode.ReadFile(folder + "/" + entry.Name())
+		files[entry.Name()] = strings.ReplaceAll(string(content), "\r\n", "\n")
+	}
+	return files
+}
 
 // Runtime is an interpreter, and what a guest needs from it. It survives a trip through JSON.
 type Runtime struct {
@@ -60,7 +77,7 @@ type Program struct {
 type Call struct {
 	// Lines are Python; a Go program has its calls built in. The last gives the outputs that are not passed.
 	Lines []string
-	// Setup, if set, is a statement that runs untimed whenever the guest turns to this case.
+	// Setup, if set, is a statement that runs untimed whenever the guest switches to this case.
 	Setup string
 	// Place is the directive's, such as "k.py:3".
 	Place string

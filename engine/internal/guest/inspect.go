@@ -82,10 +82,7 @@ func (k *Kernel) inspect(part string, reset func() error, found *inspection) err
 			return err
 		}
 	}
-	if err := k.refresh(); err != nil {
-		return err
-	}
-	answer, err := k.ask(request{"verb": "inspect", "part": part, "seed": k.problem.Seed, "repeatable": reset == nil})
+	answer, err := k.call(request{"verb": "inspect", "part": part, "repeatable": reset == nil})
 	if err != nil {
 		return err
 	}
@@ -94,9 +91,21 @@ func (k *Kernel) inspect(part string, reset func() error, found *inspection) err
 
 // RunProfiled makes one call, with no held stream, as the range that a profiler of the guest should look at.
 func (k *Kernel) RunProfiled() error {
-	if err := k.refresh(); err != nil {
-		return err
-	}
-	_, err := k.ask(request{"verb": "run_profiled", "seed": k.problem.Seed})
+	_, err := k.call(request{"verb": "run_profiled"})
 	return err
+}
+
+// StartGoProfile has a Go guest take that many samples a second. stop returns them in pprof's format.
+func (k *Kernel) StartGoProfile(rate int) (stop func() ([]byte, error), err error) {
+	_, err = k.ask(request{"verb": "start_profile", "rate": rate})
+	return func() ([]byte, error) {
+		answer, err := k.ask(request{"verb": "stop_profile"})
+		return answer.Profile, err
+	}, err
+}
+
+// CountAllocations makes calls in a Go guest, and returns what they took from the heap.
+func (k *Kernel) CountAllocations(calls int) (objects, bytes uint64, err error) {
+	answer, err := k.call(request{"verb": "count_allocations", "calls": calls})
+	return answer.Allocations, answer.AllocatedBytes, err
 }

@@ -1,26 +1,19 @@
 package guest
 
 import (
-	"embed"
 	"encoding/json"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 )
 
 // PythonVariable names the interpreter, as --python does.
 const PythonVariable = "TENSORTOP_PYTHON"
-
-//go:embed python/*.py
-var ownCode embed.FS
 
 // FindPython returns the interpreter for a file in that folder: the one that was named, else
 // the active environment's, else that of a .venv in or above the folder, else the PATH's.
@@ -85,15 +78,7 @@ func command(python string, threads int) *exec.Cmd {
 
 // sendOwnCode has a new interpreter run that module's serve.
 func sendOwnCode(w io.Writer, module string) error {
-	files := map[string]string{}
-	names, _ := fs.Glob(ownCode, "python/*.py") // the pattern is well formed
-	for _, name := range names {
-		content, err := ownCode.ReadFile(name)
-		if err != nil {
-			return err
-		}
-		files[path.Base(name)] = strings.ReplaceAll(string(content), "\r\n", "\n")
-	}
+	files := ownFiles("python")
 	if _, err := fmt.Fprintln(w, strconv.QuoteToASCII(files["bootstrap.py"])); err != nil {
 		return err
 	}

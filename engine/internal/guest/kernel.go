@@ -130,6 +130,15 @@ func (k *Kernel) ask(r request) (reply, error) {
 	return answer, err
 }
 
+// call is ask for a request that runs the kernel, which needs the problem's present inputs and seed.
+func (k *Kernel) call(r request) (reply, error) {
+	if err := k.refresh(); err != nil {
+		return reply{}, err
+	}
+	r["seed"] = k.problem.Seed
+	return k.ask(r)
+}
+
 // refresh takes up, off the clock, inputs that the check of another kernel on the same tensors has changed.
 func (k *Kernel) refresh() error {
 	stale := k.seed != k.problem.Seed
@@ -272,10 +281,7 @@ func (k *Kernel) CheckBounds() (err error) {
 }
 
 func (k gpuKernel) DeviceTime(calls int) (time.Duration, error) {
-	if err := k.refresh(); err != nil {
-		return 0, err
-	}
-	answer, err := k.ask(request{"verb": "time_on_device", "calls": calls, "seed": k.problem.Seed})
+	answer, err := k.call(request{"verb": "time_on_device", "calls": calls})
 	if err != nil {
 		return 0, err
 	}

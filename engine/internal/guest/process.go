@@ -25,7 +25,7 @@ const (
 type child struct {
 	// group is what to signal: a process id, or a process group's, negated.
 	group int
-	// end kills it if it still runs. It returns the exit code, or the fatal signal negated, and any last words.
+	// end kills it if it still runs. It returns the exit code, or the fatal signal negated, and the end of its standard error.
 	end func() (status int, stderr string)
 }
 
@@ -126,6 +126,18 @@ func (t *tail) Write(p []byte) (int, error) {
 		*t = append((*t)[:0], (*t)[len(*t)-mostStderrBytes:]...)
 	}
 	return len(p), nil
+}
+
+// load sends the first request once the guest is ready, and leaves its reply for later. It closes a guest that fails.
+func (p *process) load(r request) error {
+	_, err := p.receive()
+	if err == nil {
+		err = p.send(r)
+	}
+	if err != nil {
+		p.close()
+	}
+	return err
 }
 
 func (p *process) close() {

@@ -76,7 +76,7 @@ func (r Runtime) GPUs(ctx context.Context) ([]GPU, error) {
 	return gpus, nil
 }
 
-// withGuest lends a guest to a process that is no worker, and so has no parent to enforce a deadline.
+// withGuest starts a guest for use, and kills it if the context ends: outside a worker, nothing else enforces a deadline.
 func withGuest(ctx context.Context, r Runtime, use func(*process) error) error {
 	done := make(chan error, 1)
 	started := make(chan *process, 1)

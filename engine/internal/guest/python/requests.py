@@ -155,12 +155,12 @@ def take_standard_streams() -> tuple[int, int]:
     for stream in range(3):
         os.dup2(null, stream)
 
-    def let_go() -> None:
+    def close_replies() -> None:
         # A child that kept the pipe open would hide this process's death.
         os.dup2(null, replies)
 
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=let_go)
+        os.register_at_fork(after_in_child=close_replies)
     return requests, replies
 
 
