@@ -24,7 +24,7 @@ type Gate struct {
 	Unchanged []string
 }
 
-// GateKernel is a kernel that differs from its self on the base.
+// GateKernel is a kernel that differs from its version on the base.
 type GateKernel struct {
 	// Name is its present one or, for a deleted kernel, its last. RenamedFrom is empty unless it had another.
 	Name, RenamedFrom string
@@ -63,11 +63,11 @@ func (g Gate) Comparisons() []engine.Comparison {
 	return all
 }
 
-// CompareBase races each kernel under the paths against its own self at the merge base of HEAD
-// and a git revision, if any file that it depends on differs. A kernel with no old self
+// CompareBase races each kernel under the paths against its version at the merge base of HEAD
+// and a git revision, if any file that it depends on differs. A kernel with no old version
 // that can race is checked and timed alone. progress may be nil, and is told of each kernel as it starts.
 //
-// Whatever befalls a kernel, an absent device included, is in its comparisons. The error is an
+// Any failure of a kernel, an absent device included, is in its comparisons. The error is an
 // [*engine.InputError] or the context's; with the latter, the kernels that were not reached are incomparable.
 func CompareBase(ctx context.Context, revision string, paths []string, options Options, progress func(kernel string, done, total int)) (Gate, error) {
 	if err := options.validate(); err != nil {
@@ -122,7 +122,7 @@ func (k baseKernel) gateChanges() []engine.GateChange {
 	return gateChanges(k.old.terms, k.new.terms)
 }
 
-// baseRacer races kernels against their selves on the base, one at a time.
+// baseRacer races kernels against their versions on the base, one at a time.
 type baseRacer struct {
 	builder
 	workers *workerSource
@@ -141,7 +141,7 @@ func (b *baseRacer) compare(ctx context.Context, k baseKernel) []engine.Comparis
 		comparisons = []engine.Comparison{{Verdict: verdictOf(err), Error: err.Error()}}
 	}
 	changes := k.gateChanges()
-	if len(changes) == 0 { // or else they are why a race was lost
+	if len(changes) == 0 { // otherwise they already say why it could not race
 		for _, c := range comparisons {
 			changes = append(changes, c.GateChanges...)
 		}
@@ -227,7 +227,7 @@ func (b *baseRacer) wasBroken(ctx context.Context, k baseKernel, old *builtKerne
 	if k.borrowed || verdictOf(oldErr) == engine.VerdictIncomparable || asInput(oldErr) != nil {
 		return false
 	}
-	// Only its own terms can condemn it: the two sides' may differ in a way that was not seen.
+	// It is checked on its own terms: the two sides' may differ in a way that was not seen.
 	return old == nil || slices.ContainsFunc(old.cases(), func(own tensor.Case) bool { return b.runAlone(ctx, old, own) != nil })
 }
 

@@ -12,8 +12,9 @@ import (
 // leastRunAlone is the shortest that a side runs by itself to show that it is not at fault.
 const leastRunAlone = 200 * time.Millisecond
 
-// blame finds whose a fault among the pairs was. The sides share buffers and a heap, so the one
-// that was running may have met the other's damage. The other therefore runs alone, for
+// blame finds which side caused a fault during the pairs. The sides share buffers and a heap, so the
+// one that failed may have used memory that the other spoiled.
+// The other therefore runs alone, for
 // as long as the race has, and takes the blame if it fails there.
 func (r *race) blame(ctx context.Context, err error) error {
 	fault, ok := errors.AsType[*client.SideFault](err)

@@ -22,7 +22,8 @@ import (
 type builtKernel struct {
 	name      string
 	contender engine.Contender
-	// artifact is nil for a step of the demo.
+	// file and artifact are nil for a step of the demo, and for a Go function.
+	file     *kernelfile.File
 	artifact *kernelfile.Artifact
 	// source is the text of its own file.
 	source string
@@ -126,7 +127,7 @@ func (b *builder) build(ctx context.Context, f *kernelfile.File, values kernelfi
 		return nil, err
 	}
 	device, err := b.device(ctx, artifact.API())
-	k := &builtKernel{name: f.Name, contender: worker.KernelFile(f.Name, artifact, device), artifact: artifact, source: f.Sources()[0].Text}
+	k := &builtKernel{name: f.Name, contender: worker.KernelFile(f.Name, artifact, device), file: f, artifact: artifact, source: f.Text}
 	for _, c := range k.contender.Cases() {
 		err = errors.Join(err, engine.Fits(c))
 	}

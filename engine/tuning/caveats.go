@@ -25,8 +25,8 @@ func (s *Session) untilASave(ctx context.Context) (context.Context, context.Canc
 	return ctx, cancel
 }
 
-// searchCaveats finds a good version's caveats, and announces each result that has any. It
-// gives way to any save, so that it delays no verdict; the loop tries again once it is idle.
+// searchCaveats finds a good version's caveats, and announces each result that has any. Any
+// save cancels it, so that it delays no verdict; the loop tries again once it is idle.
 // The error is a wrong answer on one of the version's own cases.
 func (s *Session) searchCaveats(ctx context.Context, v *versionState) error {
 	ctx, cancel := s.untilASave(ctx)
@@ -60,18 +60,6 @@ func (s *Session) searchCaveats(ctx context.Context, v *versionState) error {
 	for _, race := range version.Races {
 		if len(race.Caveats) > 0 && s.audience.Verdict != nil {
 			s.audience.Verdict(version, race.Comparison)
-		}
-	}
-	return nil
-}
-
-// unsearched returns a running version whose caveats are not yet known, or nil.
-func (s *Session) unsearched() *versionState {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, v := range s.running {
-		if v.caveats == nil {
-			return v
 		}
 	}
 	return nil

@@ -46,13 +46,7 @@ func Compare(ctx context.Context, oldName, newName string, options Options) ([]e
 
 func comparePair(ctx context.Context, workers *workerSource, oldName, newName string, options Options) ([]engine.Comparison, error) {
 	workers.prepare()
-	oldFile, newFile, err := readBoth(ctx, oldName, newName)
-	var old, newer *builtKernel
-	if err == nil {
-		old, newer, err = buildFiles(ctx, oldFile, newFile, options)
-	} else {
-		err = options.trySuggestion(ctx, err)
-	}
+	old, newer, err := buildBoth(ctx, oldName, newName, options)
 	defer old.close()
 	defer newer.close()
 	if err != nil {
@@ -61,7 +55,7 @@ func comparePair(ctx context.Context, workers *workerSource, oldName, newName st
 		}
 		return []engine.Comparison{{Old: oldName, New: newName, Paired: true, Verdict: verdictOf(err), Error: err.Error()}}, nil
 	}
-	changes, warnings := differingTerms(oldFile, newFile)
+	changes, warnings := differingTerms(old.file, newer.file)
 	var comparisons []engine.Comparison
 	for _, c := range newer.contender.Cases() {
 		comparison, _ := (&race{Options: options, workers: workers, old: old, new: newer, of: c}).compare(ctx) // it holds the error
@@ -131,25 +125,17 @@ func (r *race) comparisonWithOldWarnings() engine.Comparison {
 
 // buildBoth reads and compiles two kernels. Whatever it returns is to be closed, even with an error.
 func buildBoth(ctx context.Context, oldName, newName string, options Options) (old, newer *builtKernel, err error) {
-	oldFile, newFile, err := readBoth(ctx, oldName, newName)
+	var oldFile *kernelfile.File
+	newFile, err := kernelfile.Read(ctx, newName)
+	if err == nil {
+		oldFile, err = kernelfile.ReadBorrowing(ctx, oldName, newFile)
+	}
 	if err != nil {
 		return nil, nil, options.trySuggestion(ctx, err)
 	}
-	return buildFiles(ctx, oldFile, newFile, options)
-}
-
-func readBoth(ctx context.Context, oldName, newName string) (old, newer *kernelfile.File, err error) {
-	newer, err = kernelfile.Read(ctx, newName)
-	if err == nil {
-		old, err = kernelfile.ReadBorrowing(ctx, oldName, newer)
-	}
-	return old, newer, err
-}
-
-func buildFiles(ctx context.Context, oldFile, newFile *kernelfile.File, options Options) (old, newer *builtKernel, err error) {
 	old, newer, oldErr, err := (&builder{Options: options}).buildPair(ctx, oldFile, newFile)
 	if err == nil && oldErr != nil {
-		err = inOldSide(oldFile.Name, oldErr)
+		err = inOldSide(oldName, oldErr)
 	}
 	return old, newer, err
 }

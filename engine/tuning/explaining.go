@@ -9,7 +9,7 @@ import (
 	"github.com/tensortop/tensortop/tensor"
 )
 
-// explainedState is what a version keeps of its explanations. Only analyses is the loop's alone.
+// explainedState is what a version keeps of its explanations. Only the loop uses analyses; the rest needs the lock.
 type explainedState struct {
 	// analyses are by case.
 	analyses map[string]analyzed
@@ -22,18 +22,6 @@ type explainedState struct {
 // needsExplaining needs the lock.
 func (s *Session) needsExplaining(v *versionState) bool {
 	return s.options.Explain && s.running[v.File] == v && (v.Explanations == nil || v.explainedAgainst != v.Against || v.wantsCounters)
-}
-
-// unexplained returns a running version whose explanations are missing or out of date, or nil.
-func (s *Session) unexplained() *versionState {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, v := range s.running {
-		if s.needsExplaining(v) {
-			return v
-		}
-	}
-	return nil
 }
 
 // ReadCounters has a running version on a GPU explained again, with its hardware counters.
@@ -52,8 +40,8 @@ func (s *Session) ReadCounters(number int) error {
 	return nil
 }
 
-// explain analyses a version, and its baseline if that never was. It gives way to
-// any save, so that it delays no verdict; the loop tries again once it is idle.
+// explain analyses a version, and its baseline if that never was. Any save
+// cancels it, so that it delays no verdict; the loop tries again once it is idle.
 func (s *Session) explain(ctx context.Context, v *versionState) {
 	ctx, cancel := s.untilASave(ctx)
 	defer cancel()

@@ -34,10 +34,10 @@ func pairKernels(ctx context.Context, oldName, newName string) (pairs []kernelPa
 		return pairs
 	}
 	for _, newer := range news {
-		pairs = append(pairs, kernelPair{namesakeOf(newer, olds), newer})
+		pairs = append(pairs, kernelPair{withSameKernel(newer, olds), newer})
 	}
 	for _, old := range olds {
-		if namesakeOf(old, news) == "" {
+		if withSameKernel(old, news) == "" {
 			pairs = append(pairs, kernelPair{old: old})
 		}
 	}
@@ -49,14 +49,14 @@ func opponentsOf(lone string, sections []string) []string {
 	if len(sections) > 1 && slices.Contains(sections, lone) {
 		return slices.DeleteFunc(sections, func(name string) bool { return name == lone })
 	}
-	if namesake := namesakeOf(lone, sections); namesake != "" {
-		return []string{namesake}
+	if same := withSameKernel(lone, sections); same != "" {
+		return []string{same}
 	}
 	return sections
 }
 
-// namesakeOf returns the one of the names that ends in the same #NAME, or "".
-func namesakeOf(name string, among []string) string {
+// withSameKernel returns the one of the names that ends in the same #NAME, or "".
+func withSameKernel(name string, among []string) string {
 	_, wanted := kernelname.Cut(name)
 	for _, other := range among {
 		if _, kernel := kernelname.Cut(other); kernel == wanted {

@@ -118,8 +118,8 @@ func (r *race) failure(err error) engine.Comparison {
 func inOldSide(name string, err error) error { return fmt.Errorf("the old side, %s:\n%w", name, err) }
 
 func isOldSideFault(err error) bool {
-	var fault *client.SideFault
-	return errors.As(err, &fault) && fault.Side == protocol.Old
+	fault, ok := errors.AsType[*client.SideFault](err)
+	return ok && fault.Side == protocol.Old
 }
 
 func verdictOf(err error) engine.Verdict {

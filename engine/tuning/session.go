@@ -267,17 +267,29 @@ func (s *Session) loop() {
 			s.evaluate(ctx, v)
 			s.locked(func() { s.markUnstored(v) })
 			s.prune()
-		} else if v := s.unsearched(); v != nil {
+		} else if v := s.findRunning(func(v *versionState) bool { return v.caveats == nil }); v != nil {
 			if err := s.searchCaveats(ctx, v); err != nil {
 				(&evaluation{Session: s, version: v, notes: v.Notes}).fail(err)
 			}
-		} else if v := s.unexplained(); v != nil {
+		} else if v := s.findRunning(s.needsExplaining); v != nil {
 			s.explain(ctx, v)
 		} else {
 			s.group.Idle(time.Time{})
 		}
 		cancel()
 	}
+}
+
+// findRunning returns a running version of which wanted is true, or nil.
+func (s *Session) findRunning(wanted func(*versionState) bool) *versionState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, v := range s.running {
+		if wanted(v) {
+			return v
+		}
+	}
+	return nil
 }
 
 func (s *Session) next(cancel context.CancelFunc) *versionState {

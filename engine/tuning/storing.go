@@ -43,8 +43,8 @@ type storedLine struct {
 	lastUnclaimed int
 	// id is the stored number of the line's first version. The session's lock guards it.
 	id int
-	// trouble is the notice of the latest failure to write, until all is stored again. Only storeAll uses it.
-	trouble string
+	// notice is that of the latest failure to write, until all is stored again. Only storeAll uses it.
+	notice string
 }
 
 // claim gives a new version its number. That is only its name if the store cannot
@@ -148,21 +148,21 @@ func (s *Session) storeLine(line *storedLine, file string, waiting []*versionSta
 		grown, failure = grown || err == nil && !v.written, cmp.Or(failure, err)
 		s.locked(func() { v.storeError, v.written, v.unstored = err, v.written || err == nil, v.unstored || err != nil })
 	}
-	s.noteTrouble(line, file, failure)
+	s.noteFailure(line, file, failure)
 	if grown {
 		s.pruneStore(line, file)
 	}
 }
 
-// noteTrouble gives a notice when a failure begins, changes or ends, so that the last one is true.
-func (s *Session) noteTrouble(line *storedLine, file string, failure error) {
-	trouble := ""
+// noteFailure gives a notice when a failure begins, changes or ends, so that the last one is true.
+func (s *Session) noteFailure(line *storedLine, file string, failure error) {
+	notice := ""
 	if failure != nil {
-		trouble = fmt.Sprintf("cannot store the versions of %s: %v", file, failure)
+		notice = fmt.Sprintf("cannot store the versions of %s: %v", file, failure)
 	}
-	if trouble != line.trouble {
-		line.trouble = trouble
-		s.locked(func() { s.notices = append(s.notices, cmp.Or(trouble, "the versions of "+file+" are all stored now")) })
+	if notice != line.notice {
+		line.notice = notice
+		s.locked(func() { s.notices = append(s.notices, cmp.Or(notice, "the versions of "+file+" are all stored now")) })
 	}
 }
 

@@ -113,7 +113,7 @@ func (s *search) buildBatch(ctx context.Context, batch []*candidateState, before
 }
 
 // chooseCases picks the shapes that all must run: those of the combination that can run the most.
-// One that can run more than any before it therefore puts all of those out.
+// One that can run more than any before it therefore causes all of those to be skipped.
 func (s *search) chooseCases(batch []*candidateState) {
 	affected := batch
 	for _, cand := range batch {
@@ -165,9 +165,7 @@ func (s *search) ranking(confirmation []engine.Comparison) Ranking {
 	}
 	best := s.best(confirmation)
 	ranking.Best, ranking.Backend = best.Values, best.backend()
-	if best != s.candidates[0] && slices.ContainsFunc(confirmation, func(c engine.Comparison) bool { return c.Accuracy == engine.AccuracyWorse }) {
-		ranking.LessAccurate = true
-	}
+	ranking.LessAccurate = best != s.candidates[0] && slices.ContainsFunc(confirmation, func(c engine.Comparison) bool { return c.Accuracy == engine.AccuracyWorse })
 	ranking.Warnings = append(append(ranking.Warnings, best.contender.Warnings()...), sameCodeWarnings(s.candidates)...)
 	if s.candidates[0].score == 0 {
 		ranking.Warnings = append(ranking.Warnings, fmt.Sprintf("the default, %s, was skipped, so the winner has nothing to be confirmed against", ranking.Default))

@@ -20,9 +20,10 @@ import (
 const maxFiles = 32
 
 // Watch returns a session that evaluates each file now, and again whenever it or
-// one of its headers is saved. Each kernel section counts as a file, "mm.c#tiled". It never writes to them. A file that cannot be
-// read at the start, or has no device, is an [*engine.InputError]; any other
-// mistake is a version that says so. A store that fails is among [Session.Notices]. Call [Session.Close] when done.
+// one of its headers is saved. It never writes to them. Each kernel section counts as a file,
+// "mm.c#tiled". A file that cannot be read at the start, or has no device, is an
+// [*engine.InputError]; any other mistake is a version that says so. A store that fails
+// is among [Session.Notices]. Call [Session.Close] when done.
 func Watch(names []string, options Options, audience Audience) (*Session, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
@@ -91,7 +92,7 @@ type watchedFile struct {
 func (w *watchedFile) read(ctx context.Context) {
 	var kernels []fileSnapshot
 	for _, name := range kernelfile.Kernels(ctx, w.name) {
-		kernels = append(kernels, read(ctx, name, w.builder))
+		kernels = append(kernels, readSnapshot(ctx, name, w.builder))
 	}
 	// A mistake that hides the sections is a version of each kernel that there was.
 	if whole := kernels[0]; whole.err != nil && whole.file == w.name && w.kernels != nil {
@@ -143,7 +144,7 @@ func (s *Session) follow(file *watchedFile) {
 	s.group.Go(func() {
 		defer w.Close()
 		for {
-			// Reading waits for a library's writer, whose last act may leave no mark on the file.
+			// Reading waits for a library's writer, whose closing of the file need not change its time.
 			saved, err := time.Now(), s.group.Context.Err()
 			if !slices.ContainsFunc(file.kernels, func(k fileSnapshot) bool { return k.failure == kernelfile.BusyLibrary }) {
 				saved, err = w.Wait(s.group.Context)
@@ -222,7 +223,7 @@ type fileSnapshot struct {
 	failure     kernelfile.Kind
 }
 
-func read(ctx context.Context, name string, b *builder) fileSnapshot {
+func readSnapshot(ctx context.Context, name string, b *builder) fileSnapshot {
 	r := fileSnapshot{savedFile: savedFile{file: name}, began: time.Now()}
 	f, err := kernelfile.Read(ctx, name)
 	if err != nil {
