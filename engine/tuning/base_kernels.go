@@ -184,7 +184,8 @@ func (t baseTree) kernelsIn(ctx context.Context, file baseFile) []baseKernel {
 	for i := range kernels {
 		k := &kernels[i]
 		k.path, k.stripped = cmp.Or(file.new, file.old), file.new != "" && len(news) == 0
-		if k.borrowed = file.old != "" && len(olds) == 0 && k.new.file != nil; k.borrowed {
+		k.borrowed = file.old != "" && len(olds) == 0 && k.new.file != nil
+		if k.borrowed {
 			k.old.name = t.nameOnBase(file.old)
 			k.old.file, k.old.err = kernelfile.ReadBorrowing(ctx, k.old.name, k.new.file)
 		}

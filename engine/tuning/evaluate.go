@@ -127,7 +127,8 @@ func (e *evaluation) build(ctx context.Context) (err error) {
 // prepareBaseline builds an old version if need be, and says why it cannot race the new one.
 func (e *evaluation) prepareBaseline(ctx context.Context, old *versionState) (err error) {
 	if old.built == nil {
-		if old.built, err = old.build(ctx); err != nil {
+		old.built, err = old.build(ctx)
+		if err != nil {
 			return err
 		}
 	}

@@ -51,7 +51,8 @@ func acquire(t *tensor.Tensor, operand tensor.Operand, ordinal int) (*buffer, er
 	stagger := int(uintptr(unsafe.Pointer(unsafe.SliceData(t.Bytes())))%pageBytes) / cacheLine * cacheLine
 	b := &buffer{of: t, start: guardBytes + stagger, size: len(t.Bytes()), pattern: make([]byte, 2*guardBytes), users: 1}
 	var err error
-	if b.sharedMemory, err = newSharedMemory(b.start + b.size + guardBytes); err != nil {
+	b.sharedMemory, err = newSharedMemory(b.start + b.size + guardBytes)
+	if err != nil {
 		return nil, fmt.Errorf("cannot share %s with the kernel's process: %w", text.Bytes(int64(b.size)), err)
 	}
 	guard.Pattern{Seed: uint64(ordinal), ElementSize: t.DType().Size(), Written: operand.Role&tensor.Out != 0}.Fill(b.pattern)

@@ -99,7 +99,8 @@ func (r Runtime) BuiltinCall(c tensor.Case) (call Call, err error) {
 	if c.Op == nil || c.Mixed() {
 		return call, fmt.Errorf("%w: a library's op has one type", tensor.ErrUnsupported)
 	}
-	if call.Lines, err = r.Formula(c.Op, c.DType()); err != nil {
+	call.Lines, err = r.Formula(c.Op, c.DType())
+	if err != nil {
 		return call, err
 	}
 	if r.GPU != nil {

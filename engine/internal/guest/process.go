@@ -90,7 +90,8 @@ func newProcess(launch func(requests, replies *os.File) (child, error)) (*proces
 	// Fd makes the pipes blocking, so that waiting for a sample wakes none of Go's other threads.
 	_, _, _, _ = stdin.Fd(), stdout.Fd(), requests.Fd(), replies.Fd()
 	p := &process{requests: requests, replies: replies, lines: bufio.NewReader(replies), working: func() {}}
-	if p.child, err = launch(stdin, stdout); err != nil {
+	p.child, err = launch(stdin, stdout)
+	if err != nil {
 		closeAll(requests, replies)
 		return nil, err
 	}

@@ -51,7 +51,8 @@ func (goDriver) read(ctx context.Context, f, fallback *File) (err error) {
 		return &Error{Kind: Unreadable, Message: "go build leaves " + f.Name + " out; end its name with .go, in lower case"}
 	}
 	f.warnings = f.spec.Warnings
-	if f.golang, err = f.readGo(ctx, f.units[0], f.spec); err != nil {
+	f.golang, err = f.readGo(ctx, f.units[0], f.spec)
+	if err != nil {
 		return err
 	}
 	if err := f.callNamedInGo(); err != nil {
@@ -109,7 +110,8 @@ func (f *File) readGoReference(ctx context.Context) error {
 		return f.tree.Follow(ctx)
 	}
 	scanned := gosource.Scan(plain.Name, plain.Text)
-	if spec.File, spec.Calls = plain.Name, scanned.Calls(); spec.Calls == nil {
+	spec.File, spec.Calls = plain.Name, scanned.Calls()
+	if spec.Calls == nil {
 		name := goRun
 		functions := slices.DeleteFunc(scanned.Functions(), func(function gosource.Function) bool {
 			return len(function.Parameters) != len(spec.Arguments().Names())
@@ -127,7 +129,8 @@ func (f *File) readGoReference(ctx context.Context) error {
 func (f *File) borrowGo(ctx context.Context, fallback *File) (err error) {
 	spec := fallback.spec.ForFunction(f.kernelName())
 	f.spec, f.goReference, f.reference, f.pythonReference = spec, fallback.goReference, fallback.reference, fallback.pythonReference
-	if f.golang, err = f.readGo(ctx, f.units[0], f.spec); err != nil {
+	f.golang, err = f.readGo(ctx, f.units[0], f.spec)
+	if err != nil {
 		return err
 	}
 	f.borrowTunables(fallback)

@@ -44,7 +44,8 @@ func (f *File) buildReferenceOfGo(ctx context.Context, a *Artifact) (err error) 
 		for _, t := range f.goReference.spec.Tunables {
 			defaults[t.Name] = t.Values[0]
 		}
-		if a.GoReference, _, err = f.goReference.build(ctx, a.Folder, defaults, ""); err != nil {
+		a.GoReference, _, err = f.goReference.build(ctx, a.Folder, defaults, "")
+		if err != nil {
 			err = fmt.Errorf("the reference did not build:\n%w", err)
 		}
 	case f.pythonReference != nil:
@@ -60,12 +61,14 @@ func (f *File) buildReferenceOfGo(ctx context.Context, a *Artifact) (err error) 
 func (g *goFile) build(ctx context.Context, under string, values Values, compilerFlags string) (program *guest.GoProgram, log string, err error) {
 	job := gopackage.Job{Edited: g.edited(values), Main: guest.GoFiles(), CompilerFlags: compilerFlags}
 	job.Main["main.go"] = fmt.Sprintf(goMain, g.ImportPath())
-	if job.Folder, err = os.MkdirTemp(under, "go-"); err != nil {
+	job.Folder, err = os.MkdirTemp(under, "go-")
+	if err != nil {
 		return nil, "", err
 	}
 	program = &guest.GoProgram{Concurrent: g.Concurrent()}
 	program.Files, program.Own = g.Names()
-	if program.Executable, log, err = g.Build(ctx, job); err != nil {
+	program.Executable, log, err = g.Build(ctx, job)
+	if err != nil {
 		return nil, "", g.explain(err)
 	}
 	return program, log, nil

@@ -53,7 +53,8 @@ func (v *variant) buildCaller(ctx context.Context, output string) (copied Librar
 
 // buildOnLibrary is [variant.buildKernel] for a file with a library line.
 func (v *variant) buildOnLibrary(ctx context.Context, a *Artifact) (log string, err error) {
-	if a.Prebuilt, log, err = v.buildCaller(ctx, a.Library); err != nil {
+	a.Prebuilt, log, err = v.buildCaller(ctx, a.Library)
+	if err != nil {
 		return "", err
 	}
 	// The caller's own digest would take in the copy's name, which is new each time.

@@ -39,7 +39,8 @@ type pythonFile struct {
 var knownLibraries = []string{guest.NumPy, guest.Torch, "triton", "numba"}
 
 func (pythonDriver) read(ctx context.Context, f, fallback *File) (err error) {
-	if f.python, err = f.readPython(ctx, f.units[0]); err != nil {
+	f.python, err = f.readPython(ctx, f.units[0])
+	if err != nil {
 		return err
 	}
 	main := f.python.modules[0]
@@ -171,7 +172,8 @@ func (f *File) readPythonReference(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.calls = p.modules[0].Calls(); p.calls == nil {
+	p.calls = p.modules[0].Calls()
+	if p.calls == nil {
 		defined := p.modules[0].Definitions()
 		if i := slices.IndexFunc(defined, func(name string) bool { return name == "run" || name == "reference" }); i >= 0 {
 			defined = defined[i : i+1]

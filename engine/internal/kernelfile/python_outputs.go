@@ -77,7 +77,8 @@ func (a *Artifact) learnOutputs(ctx context.Context, shapes []tensor.Shape) erro
 		}
 		buffers = append(buffers, b)
 	}
-	if a.Spec.Buffers = buffers; a.Spec.LacksOutputs() {
+	a.Spec.Buffers = buffers
+	if a.Spec.LacksOutputs() {
 		return a.Spec.Errorf(line, "this gives no array; return the outputs, or declare them on out lines")
 	}
 	return nil
@@ -121,7 +122,8 @@ func (a *Artifact) outputBuffer(seen []observation, index, line int) (directive.
 		b.Name += "_"
 	}
 	var err error
-	if b.DType, err = output.Type(); err != nil {
+	b.DType, err = output.Type()
+	if err != nil {
 		return b, errors.New("whose type no buffer can have")
 	}
 	for axis, length := range output.Shape {

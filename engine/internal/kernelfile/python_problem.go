@@ -44,7 +44,8 @@ func (f *File) readProblem(ctx context.Context, kind problem.Kind) (err error) {
 			return err
 		}
 	}
-	if f.pythonReference, err = f.readPython(ctx, stated); err != nil {
+	f.pythonReference, err = f.readPython(ctx, stated)
+	if err != nil {
 		return err
 	}
 	for _, name := range kind.Names() {
@@ -53,7 +54,8 @@ func (f *File) readProblem(ctx context.Context, kind problem.Kind) (err error) {
 		}
 	}
 	// The kernel's guest needs the problem too, for its inputs.
-	if f.python, err = f.readPython(ctx, f.units[0], stated); err != nil {
+	f.python, err = f.readPython(ctx, f.units[0], stated)
+	if err != nil {
 		return err
 	}
 	f.warnings = f.spec.Warnings
@@ -71,7 +73,8 @@ func (f *File) readTask(ctx context.Context, folder string) error {
 	if err != nil {
 		return fmt.Errorf("%s has a custom_kernel, so it needs GPU MODE's task.yml and reference.py beside it, or directives of its own: %w", f.Name, f.unreadable("task.yml", err))
 	}
-	if f.problem, err = problem.ParseTask(file.Text); err != nil {
+	f.problem, err = problem.ParseTask(file.Text)
+	if err != nil {
 		return fmt.Errorf("%s: %w", file.Name, err)
 	}
 	f.movedModules = map[string]string{}

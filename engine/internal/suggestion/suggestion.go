@@ -167,7 +167,8 @@ func (t *trier) try(ctx context.Context, g kernelfile.Guess) outcome {
 	contender := worker.KernelFile(artifact.Name, artifact, t.device)
 	target := worker.TargetOf(contender)
 	// The function is only guessed to be a kernel, and may as well save its buffer over the user's data.
-	if target.Folder, err = os.MkdirTemp("", "tensortop-trial-"); err != nil {
+	target.Folder, err = os.MkdirTemp("", "tensortop-trial-")
+	if err != nil {
 		return result(untried, err)
 	}
 	defer func() { _ = os.RemoveAll(target.Folder) }()

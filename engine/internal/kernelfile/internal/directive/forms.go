@@ -345,7 +345,8 @@ func (p *parser) buffer(list *[]Buffer, role tensor.Role, line Line) (err error)
 		if role != 0 {
 			return errors.New("only scratch takes a value; clear zeroes an output, and an input takes a range such as 1..2")
 		}
-		if b.Fill, err = p.fill(Line{strings.TrimSpace(value), line.Number}); err != nil {
+		b.Fill, err = p.fill(Line{strings.TrimSpace(value), line.Number})
+		if err != nil {
 			return err
 		}
 	} else if match[4] != "" {

@@ -54,7 +54,8 @@ func Locate(ctx context.Context, name string) (Origin, string, error) {
 		return Origin{}, path, fmt.Errorf("%s is no file, and as GITREV:path it needs git and a repository: %w", name, err)
 	}
 	var o Origin
-	if o.revision, err = openRevision(ctx, repository, revision); err != nil {
+	o.revision, err = openRevision(ctx, repository, revision)
+	if err != nil {
 		return Origin{}, path, err
 	}
 	// Git itself reads the path from the top of the repository, so that works too.
