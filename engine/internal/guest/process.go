@@ -106,7 +106,7 @@ func closeAll(files ...io.Closer) {
 }
 
 func spawn(cmd *exec.Cmd) (child, error) {
-	var stderr tail
+	stderr := text.Tail{Keep: mostStderrBytes}
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
 	if err := cmd.Start(); err != nil {
 		return child{}, err
@@ -115,18 +115,8 @@ func spawn(cmd *exec.Cmd) (child, error) {
 	return child{cmd.Process.Pid, func() (int, string) {
 		defer release()
 		_, _ = cmd.Process.Kill(), cmd.Wait() // the state says more than either error
-		return statusOf(cmd.ProcessState), string(stderr)
+		return statusOf(cmd.ProcessState), stderr.String()
 	}}, nil
-}
-
-// tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	if *t = append(*t, p...); len(*t) > 2*mostStderrBytes {
-		*t = append((*t)[:0], (*t)[len(*t)-mostStderrBytes:]...)
-	}
-	return len(p), nil
 }
 
 // load sends the first request once the guest is ready, and leaves its reply for later. It closes a guest that fails.

@@ -15,17 +15,6 @@ import (
 // keptStderr holds the whole of a Go traceback, whose first line names the cause.
 const keptStderr = 64 << 10
 
-// stderrTail keeps the end of a worker's standard error.
-type stderrTail struct{ tail []byte }
-
-func (w *stderrTail) Write(p []byte) (int, error) {
-	w.tail = append(w.tail, p...)
-	if len(w.tail) > 2*keptStderr {
-		w.tail = append(w.tail[:0], w.tail[len(w.tail)-keptStderr:]...)
-	}
-	return len(p), nil
-}
-
 var (
 	// Go's runtime catches a signal, prints one of these, and exits with 2.
 	caughtSignal = regexp.MustCompile(`(?m)(?:^|\[signal )(SIG[A-Z]+): `)

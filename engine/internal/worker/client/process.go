@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tensortop/tensortop/engine/internal/worker/protocol"
+	"github.com/tensortop/tensortop/internal/text"
 )
 
 // exitAllowance is for a killed worker to give back its memory and its devices.
@@ -48,7 +49,7 @@ func startProcess(label, folder string, wrapper []string) (*link, error) {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Dir = folder
 	cmd.Env = append(cmd.Environ(), protocol.WorkerVariable+"=1")
-	stderr := new(stderrTail)
+	stderr := &text.Tail{Keep: keptStderr}
 	cmd.Stderr, cmd.WaitDelay = stderr, time.Second
 	in, err := cmd.StdinPipe()
 	if err != nil {
@@ -71,17 +72,17 @@ func startProcess(label, folder string, wrapper []string) (*link, error) {
 
 // awaitDeath says how a worker ended, once it has been killed. One that is stuck
 // inside a driver outlives even that, and is left behind.
-func awaitDeath(cmd *exec.Cmd, stderr *stderrTail, wrapped bool) *protocol.Fault {
+func awaitDeath(cmd *exec.Cmd, stderr *text.Tail, wrapped bool) *protocol.Fault {
 	exited := make(chan error, 1)
 	go func() { exited <- wait(cmd) }()
 	select {
 	case <-exited: // the state says more than the error
 		// The exit code is then the wrapper's, which says why in its own words.
-		if words := strings.TrimSpace(string(stderr.tail)); wrapped && words != "" && cmd.ProcessState != nil && cmd.ProcessState.ExitCode() == 1 {
+		if words := strings.TrimSpace(stderr.String()); wrapped && words != "" && cmd.ProcessState != nil && cmd.ProcessState.ExitCode() == 1 {
 			return &protocol.Fault{Cause: protocol.Died, Message: words[strings.LastIndex(words, "\n")+1:]}
 		}
 		if cmd.ProcessState != nil {
-			return diagnoseDeath(cmd.ProcessState, string(stderr.tail))
+			return diagnoseDeath(cmd.ProcessState, stderr.String())
 		}
 	case <-time.After(exitAllowance):
 	}
