@@ -7,7 +7,6 @@ import (
 
 	"github.com/tensortop/tensortop/internal/guard"
 	"github.com/tensortop/tensortop/internal/text"
-	"github.com/tensortop/tensortop/internal/units"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -80,14 +79,21 @@ func (m *memory) setGuards(dtype tensor.DType, value float64) (restore func()) {
 // restoreGuards restores the guards, and says where the nearest changed element was.
 func (m *memory) restoreGuards() (where string) {
 	if first, _, count := guard.Changes(m.after, m.pattern[:len(m.after)], m.elementSize); count > 0 {
-		where = units.Plural(first+1, "element") + " past the end"
+		where = elements(first+1) + " past the end"
 	} else if _, last, count := guard.Changes(m.before, m.pattern[len(m.after):], m.elementSize); count > 0 {
-		where = units.Plural(len(m.before)/m.elementSize-last, "element") + " before the start"
+		where = elements(len(m.before)/m.elementSize-last) + " before the start"
 	}
 	if where != "" {
 		m.writeGuards()
 	}
 	return where
+}
+
+func elements(n int) string {
+	if n == 1 {
+		return "1 element"
+	}
+	return fmt.Sprintf("%d elements", n)
 }
 
 func (m *memory) free() { unmap(m.mapping) }
