@@ -26,3 +26,8 @@ func Program(t testing.TB, name string) string {
 	}
 	return path
 }
+
+// Exhaustive reports whether a test should try every case of a slow sweep, as it does in CI, rather than a representative part.
+func Exhaustive() bool {
+	return os.Getenv("TENSORTOP_TEST_EXHAUSTIVE") != ""
+}
