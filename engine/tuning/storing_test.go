@@ -93,7 +93,7 @@ func TestFormat1Opens(t *testing.T) {
 	for name, header := range map[string]string{"k.c@1": "#define TIMES 40 /* caf\xe9 */\n", "k.c@best": "#define TIMES 2\n"} {
 		f, err := kernelfile.Read(t.Context(), name)
 		must(t, err)
-		if files := f.Sources(); len(files) != 2 || files[1].Name != "times.h" || files[1].Text != header {
+		if files := f.Sources(); len(files) != 2 || filepath.Base(files[1].Path) != "times.h" || files[1].Text != header {
 			t.Errorf("%s has %q", name, files)
 		}
 	}

@@ -236,9 +236,7 @@ func readSnapshot(ctx context.Context, name string, b *builder) fileSnapshot {
 		}
 		return r
 	}
-	for _, file := range append(f.Sources(), f.Libraries()...) {
-		r.sources = append(r.sources, source{Path: file.Path, Text: file.Text})
-	}
+	r.sources = append(f.Sources(), f.Libraries()...)
 	r.api, r.inLibrary = f.Language.API(), f.HasLibrary()
 	if _, kernel := kernelname.Cut(name); kernel != "" || r.inLibrary {
 		r.fingerprint = f.KernelFingerprint()

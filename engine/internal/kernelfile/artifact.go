@@ -42,8 +42,8 @@ type Artifact struct {
 	Library   string `json:"library,omitempty"`
 	Reference string `json:"reference,omitempty"`
 	// Prebuilt and PrebuiltReference are what Library and Reference call, for a file with a library line.
-	Prebuilt          LibraryCopy `json:"prebuilt,omitzero"`
-	PrebuiltReference LibraryCopy `json:"prebuilt_reference,omitzero"`
+	Prebuilt          native.Callee `json:"prebuilt,omitzero"`
+	PrebuiltReference native.Callee `json:"prebuilt_reference,omitzero"`
 	// Threaded is set for code that starts threads without OpenMP.
 	Threaded bool `json:"threaded,omitempty"`
 	// Source is for a device's compiler, which runs in the worker.
@@ -170,7 +170,7 @@ func (a *Artifact) op() (*tensor.Op, error) {
 }
 
 func (a *Artifact) loadReference() (*native.Library, error) {
-	return native.Load(native.Config{Host: a.Host, Path: a.Reference, Calls: native.Callee(a.PrebuiltReference), Label: "the reference"})
+	return native.Load(native.Config{Host: a.Host, Path: a.Reference, Calls: a.PrebuiltReference, Label: "the reference"})
 }
 
 // StandIn gives a case that has no reference the answers of another version of its

@@ -16,6 +16,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/lex"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/prebuilt"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/versionstore"
 	"github.com/tensortop/tensortop/internal/text"
 )
 
@@ -194,12 +195,12 @@ func (f *File) validateLibraryTunables() error {
 func (f *File) HasLibrary() bool { return f.library != nil }
 
 // Libraries lists what to store beside [File.Sources] for the version to be built again. Their text is binary.
-func (f *File) Libraries() (all []Source) {
+func (f *File) Libraries() (all []versionstore.Source) {
 	if f.library == nil {
 		return nil
 	}
 	for _, file := range f.library.Files {
-		all = append(all, Source{filepath.Base(file.Path), file.Path, file.Stored()})
+		all = append(all, versionstore.Source{Path: file.Path, Text: file.Stored()})
 	}
 	return all
 }

@@ -6,17 +6,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/native"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/prebuilt"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 )
-
-// LibraryCopy is one version's copy of a library that the user built.
-type LibraryCopy struct {
-	Path string `json:"path"`
-	// Symbol is one of its functions, by which a worker finds where it was loaded.
-	Symbol string `json:"symbol"`
-}
 
 // CodePath is the library that holds the kernel's own code.
 func (a *Artifact) CodePath() string {
@@ -27,7 +21,7 @@ func (a *Artifact) CodePath() string {
 }
 
 // buildCaller builds, at output, what calls a new copy of the user's library.
-func (v *variant) buildCaller(ctx context.Context, output string) (copied LibraryCopy, log string, err error) {
+func (v *variant) buildCaller(ctx context.Context, output string) (copied native.Callee, log string, err error) {
 	l := v.library
 	installed, err := l.Install(ctx, filepath.Join(filepath.Dir(output), "for-"+filepath.Base(output)))
 	if err != nil {
@@ -48,7 +42,7 @@ func (v *variant) buildCaller(ctx context.Context, output string) (copied Librar
 		return copied, "", &Error{Kind: Signature, Message: fmt.Sprintf("%s defines all that it calls, so nothing in %s would be timed. %s\nCall one of its functions, or export yours: %s",
 			v.Name, l.name, l.listExports(""), v.Language.c().howToExport)}
 	}
-	return LibraryCopy{installed.Path, caller.Imports[i]}, log, nil
+	return native.Callee{Path: installed.Path, Symbol: caller.Imports[i]}, log, nil
 }
 
 // buildOnLibrary is [variant.buildKernel] for a file with a library line.

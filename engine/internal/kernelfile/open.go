@@ -44,7 +44,7 @@ func (*cFamily) open(a *Artifact, target Target) (tensor.Backend, error) {
 	var library *native.Library
 	if a.Library != "" {
 		var err error
-		if library, err = native.Load(native.Config{Host: a.Host, Path: a.Library, Calls: native.Callee(a.Prebuilt), Threads: threads}); err != nil {
+		if library, err = native.Load(native.Config{Host: a.Host, Path: a.Library, Calls: a.Prebuilt, Threads: threads}); err != nil {
 			return nil, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/problem"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
+	"github.com/tensortop/tensortop/engine/internal/versionstore"
 )
 
 // File is a kernel file and all that it includes, as they were when read.
@@ -137,17 +138,10 @@ func (f *File) Dependencies() []string {
 	return f.tree.Paths()
 }
 
-// Source is the text of one file that was read.
-type Source struct {
-	// Name is relative to the kernel file's folder, and Path is absolute.
-	Name, Path, Text string
-}
-
 // Sources lists the file itself, then its sources, reference and headers.
-func (f *File) Sources() []Source {
-	var all []Source
+func (f *File) Sources() (all []versionstore.Source) {
 	for _, file := range f.tree.Files {
-		all = append(all, Source{file.Name, file.Path, file.Text})
+		all = append(all, versionstore.Source{Path: file.Path, Text: file.Text})
 	}
 	return all
 }

@@ -69,8 +69,8 @@ func (p *parser) shape(line Line) error {
 	return nil
 }
 
-// Words splits a line at spaces. Quotes keep a word together, and nothing is expanded.
-func Words(line string) ([]string, error) {
+// splitWords splits a line at spaces. Quotes keep a word together, and nothing is expanded.
+func splitWords(line string) ([]string, error) {
 	var words []string
 	var word strings.Builder
 	var quote rune
@@ -94,7 +94,7 @@ func Words(line string) ([]string, error) {
 }
 
 func (p *parser) flags(line Line) error {
-	words, err := Words(line.Text)
+	words, err := splitWords(line.Text)
 	for _, word := range words {
 		if err := p.syntax.CheckFlag(word); err != nil {
 			return err
@@ -108,7 +108,7 @@ func (p *parser) flags(line Line) error {
 }
 
 func (p *parser) source(line Line) error {
-	words, err := Words(line.Text)
+	words, err := splitWords(line.Text)
 	for _, word := range words {
 		if word = strings.TrimSuffix(word, ","); word != "" {
 			p.Sources = append(p.Sources, Line{word, line.Number})
@@ -118,7 +118,7 @@ func (p *parser) source(line Line) error {
 }
 
 func (p *parser) library(line Line) error {
-	words, err := Words(line.Text)
+	words, err := splitWords(line.Text)
 	switch {
 	case err != nil:
 		return err

@@ -82,11 +82,6 @@ func forms() map[string]form {
 	}
 }
 
-// Names lists the directives.
-func Names() []string {
-	return slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(forms())), "kernel")))
-}
-
 type parser struct {
 	*Spec
 	syntax Syntax
@@ -180,7 +175,8 @@ func (p *parser) read(line Line) error {
 	case name == "":
 		return errors.New(`expected a directive after "tensortop:", such as op matmul`)
 	case !known:
-		return fmt.Errorf("unknown directive %q; did you mean %s?", text.Clip(keyword.FindStringSubmatch(line.Text)[1]), text.Suggest(name, Names()))
+		names := slices.Sorted(slices.Values(append(slices.Collect(maps.Keys(forms())), "kernel")))
+		return fmt.Errorf("unknown directive %q; did you mean %s?", text.Clip(keyword.FindStringSubmatch(line.Text)[1]), text.Suggest(name, names))
 	case f.once && p.first[name] > 0:
 		return fmt.Errorf("%s is already given on line %d; keep one", name, p.first[name])
 	case rest == "" && name != "clear":

@@ -86,7 +86,7 @@ func (b *builder) writeOverlay() error {
 		for _, entry := range entries {
 			switch path := filepath.Join(folder, entry.Name()); {
 			case entry.IsDir():
-			case slices.Contains(Extensions, filepath.Ext(entry.Name())): // tests too, whose package Go compares with the renamed one
+			case slices.Contains(extensions, filepath.Ext(entry.Name())): // tests too, whose package Go compares with the renamed one
 				b.overlay[b.placed(path)] = ""
 			case b.lone && strings.Contains(b.Files[0].Text, "//go:embed") && entry.Name() != "go.mod":
 				b.overlay[b.placed(path)] = path

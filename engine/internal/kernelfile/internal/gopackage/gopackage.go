@@ -18,8 +18,8 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
 )
 
-// Extensions are those of the files that Go builds, or refuses to, when they lie in a package's folder.
-var Extensions = slices.Concat([]string{".go", ".s", ".h"}, cgoExtensions)
+// extensions are those of the files that Go builds, or refuses to, when they lie in a package's folder.
+var extensions = slices.Concat([]string{".go", ".s", ".h"}, cgoExtensions)
 
 var cgoExtensions = []string{".c", ".cc", ".cpp", ".cxx", ".m", ".S", ".sx", ".f", ".F", ".for", ".f90", ".swig", ".swigcxx"}
 
@@ -82,7 +82,7 @@ func (p *Package) scan(path, text string) *File {
 func (p *Package) peek(ctx context.Context, folder string) (files []*File, err error) {
 	for _, name := range p.tree.Origin.List(ctx, folder) {
 		path := filepath.Join(folder, name)
-		if !IsSource(name) || path == p.Files[0].Path {
+		if !isSource(name) || path == p.Files[0].Path {
 			continue
 		}
 		text, err := p.tree.Origin.Read(ctx, path)
@@ -96,9 +96,9 @@ func (p *Package) peek(ctx context.Context, folder string) (files []*File, err e
 	return files, nil
 }
 
-// IsSource reports whether Go would look at a file of that name when it builds a package.
-func IsSource(name string) bool {
-	return slices.Contains(Extensions, filepath.Ext(name)) && !strings.HasSuffix(name, "_test.go") && name[0] != '.' && name[0] != '_'
+// isSource reports whether Go would look at a file of that name when it builds a package.
+func isSource(name string) bool {
+	return slices.Contains(extensions, filepath.Ext(name)) && !strings.HasSuffix(name, "_test.go") && name[0] != '.' && name[0] != '_'
 }
 
 // add takes the text that the tree has, which is what a stored version will have.

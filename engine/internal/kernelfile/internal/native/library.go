@@ -73,7 +73,7 @@ type Config struct {
 	Threads int
 }
 
-// Callee is a library, and any one of its functions.
+// Callee is a library, and any one of its functions, by which to find where it was loaded.
 type Callee struct{ Path, Symbol string }
 
 // Load loads a kernel's library, or finds it loaded.

@@ -13,7 +13,7 @@ import (
 
 var syntax = directive.Syntax{
 	Remark:    regexp.MustCompile(`(^|\s)#.*$`),
-	Tokens:    Arithmetic,
+	Tokens:    arithmetic,
 	CheckCall: checkCall,
 	CheckFlag: func(string) error {
 		return errors.New("flags are for a compiler, and a Python file has none; remove this line")
@@ -53,8 +53,8 @@ func checkCall(call string) error {
 
 var spellings = map[string]string{"and": "&&", "or": "||", "not": "!"}
 
-// Arithmetic splits an expression, with Python's operators spelled as directives spell them.
-func Arithmetic(s string) []lex.Token {
+// arithmetic splits an expression, with Python's operators spelled as directives spell them.
+func arithmetic(s string) []lex.Token {
 	var tokens []lex.Token
 	for _, t := range lex.Tokens(s) {
 		if last := len(tokens) - 1; t.Text == "/" && last >= 0 && tokens[last].Text == "/" && tokens[last].End() == t.Start {

@@ -136,12 +136,12 @@ func (s Statement) assignment() (name string, value []lex.Token) {
 	return t[0].Text, value
 }
 
-// Constants returns the text of each top-level assignment, in the spelling of [Arithmetic].
+// Constants returns the text of each top-level assignment, in the spelling of [arithmetic].
 func (m *Module) Constants() map[string]string {
 	constants := map[string]string{}
 	for _, s := range m.Statements {
 		if name, value := s.assignment(); name != "" {
-			constants[name] = lex.Join(Arithmetic(lex.Join(value)))
+			constants[name] = lex.Join(arithmetic(lex.Join(value)))
 		}
 	}
 	return constants
