@@ -96,7 +96,7 @@ func (a *Artifact) makeFolder() error {
 	}
 	folder, err := os.MkdirTemp("", "tensortop-")
 	if err != nil {
-		return fmt.Errorf("cannot make a folder to build in; set TMPDIR to one that can be written: %w", err)
+		return fmt.Errorf("cannot make a folder to build in; set %s to one that can be written: %w", text.TempVariable(), err)
 	}
 	a.Folder, err = filepath.Abs(folder)
 	return err
