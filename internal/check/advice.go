@@ -74,11 +74,29 @@ func (h *Harness) advise(k tensor.Kernel, rules Rules, err error) error {
 	case h.passesAsTF32(k, rules):
 		wrong.Pattern = "as accurate as tf32: add `dtype tf32`"
 	default:
-		if tolerance := h.workingTolerance(k, rules, wrong.near.tolerance); tolerance > 0 {
-			wrong.Pattern = join(wrong.Pattern, fmt.Sprintf("%s: if that is on purpose, add `tolerance %s`", h.describe(wrong.near), shortExponent(tolerance)))
-		}
+		wrong.Pattern = join(wrong.Pattern, h.nearAdvice(wrong.near, h.workingTolerance(k, rules, wrong.near.tolerance)))
 	}
 	return err
+}
+
+// epsilons are those of the built-in norms. Models differ in theirs, and a kernel with another is a near miss.
+var epsilons = map[string]float64{"layernorm": tensor.LayernormEpsilon, "rmsnorm": tensor.RMSNormEpsilon}
+
+// nearAdvice takes the tolerance that would admit a near miss, or 0. It may have nothing to say.
+func (h *Harness) nearAdvice(miss *nearMiss, tolerance float64) string {
+	var advice []string
+	condition := "if that is on purpose"
+	if epsilon, isNorm := epsilons[h.Op.Name]; isNorm && h.Op.Family != tensor.Custom {
+		advice = append(advice, fmt.Sprintf("check first that the kernel's epsilon is %s, as %s's is", shortExponent(epsilon), h.Op.Name))
+		condition = "if so, and the error is on purpose"
+	}
+	if tolerance > 0 {
+		advice = append(advice, fmt.Sprintf("%s, add `tolerance %s`", condition, shortExponent(tolerance)))
+	}
+	if advice == nil {
+		return ""
+	}
+	return h.describe(miss) + ": " + strings.Join(advice, "; ")
 }
 
 func (h *Harness) callOnce(k tensor.Kernel, rules Rules) error {

@@ -187,6 +187,28 @@ func TestTolerance(t *testing.T) {
 	}
 }
 
+func TestANormWithAnotherEpsilonIsToldTheOps(t *testing.T) {
+	for op, want := range map[string]string{"rmsnorm": "epsilon is 1e-6", "layernorm": "epsilon is 1e-5"} {
+		norm := func(p *tensor.Problem) error {
+			x, y := p.Tensors[0].F32(), p.Tensors[len(p.Tensors)-1].F32()
+			var mean, squares float64
+			for _, v := range x {
+				mean, squares = mean+float64(v)/float64(len(x)), squares+float64(v*v)/float64(len(x))
+			}
+			for i, v := range x {
+				y[i] = float32((float64(v) - mean) / math.Sqrt(squares-mean*mean+1e-3))
+				if op == "rmsnorm" {
+					y[i] = v / float32(math.Sqrt(squares+1e-3)) * p.Tensors[1].F32()[i]
+				}
+			}
+			return nil
+		}
+		if err := judge(op+":1x64", norm, check.Rules{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: %v", op, err)
+		}
+	}
+}
+
 func TestZerosAreRightOnlyWhereTheTruthUnderflows(t *testing.T) {
 	tiny := check.Setup{Inputs: []func(*tensor.Tensor){func(x *tensor.Tensor) {
 		for i := range x.F32() {
