@@ -48,12 +48,14 @@ func (f *File) suggestGo(own *gosource.File) error {
 	if file.Chosen == "" && slices.ContainsFunc(file.Functions, func(function csource.Function) bool { return function.Name == goRun }) {
 		file.Chosen = goRun
 	}
-	guesses, others := suggest.Directives(file)
+	choices, _ := suggest.Directives(file)
 	switch {
-	case guesses != nil:
-		return (&Suggestion{guessesInGo(guesses), f, file.Name + " has no directives.", f.otherFunctions(others)}).asError(NoDirectives)
+	case choices != nil:
+		choices[0].Guesses = guessesInGo(choices[0].Guesses)
+		return f.offer(choices[:1])
 	case f.kernelName() != "":
-		return fmt.Errorf("%s %w %s that takes only slices and numbers", file.Name, directive.ErrNoKernel, text.Clip(file.Chosen))
+		return fmt.Errorf("%s %w %s that takes only slices and numbers. For a method, or other types, write the lines yourself, as in\n"+
+			"    // tensortop: op matmul\n    // tensortop: call Engine{}.Multiply(a, b, c, m, n, k)", file.Name, directive.ErrNoKernel, text.Clip(file.Chosen))
 	}
 	return &Error{Kind: NoDirectives, Message: file.Name + " has no directives, and no function that takes only slices and numbers. A kernel file says what it computes, as in\n" +
 		"    // tensortop: op matmul\n`tensortop new OP FILE` writes one that works."}

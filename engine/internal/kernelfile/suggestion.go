@@ -26,19 +26,27 @@ type Guess = suggest.Guess
 // Suggestion is guesses at the lines that a file lacks, the likeliest first.
 type Suggestion struct {
 	Guesses []Guess
-	file    *File
+	// others are the names of other functions.
+	others []string
+	// Next are for other functions, in case this one does not build.
+	Next []*Suggestion
+	file *File
 	// problem opens the message, and ending closes it.
 	problem, ending string
 }
 
-// Message offers one guess. The verdict says what came of trying it.
-func (s *Suggestion) Message(g Guess, verdict string) string {
-	message := fmt.Sprintf("%s\nGoing by\n    %s\nadd:\n%s\n%s\n%s", s.problem, g.Signature, g.Text(s.file.Language.Comment()), verdict, s.ending)
+// Message offers one guess. The verdict says what came of trying it. One that did not pass is offered only as a draft.
+func (s *Suggestion) Message(g Guess, verdict string, passed bool) string {
+	offer, ending := "add:", cmp.Or(s.ending, s.file.otherFunctions(s.others))
+	if !passed {
+		offer = "here is a draft, not known to be right:"
+	}
+	message := fmt.Sprintf("%s\nGoing by\n    %s\n%s\n%s\n%s\n%s", s.problem, g.Signature, offer, g.Text(s.file.Language.Comment()), verdict, ending)
 	return text.PlainLines(strings.TrimSpace(message))
 }
 
 func (s *Suggestion) asError(kind Kind) *Error {
-	return &Error{Kind: kind, Message: s.Message(s.Guesses[0], "This has not been tried; check it against the code."), Suggestion: s}
+	return &Error{Kind: kind, Message: s.Message(s.Guesses[0], "This has not been tried; check it against the code.", false), Suggestion: s}
 }
 
 // Read reads the file as if it had the lines. They follow its text, so that no line moves.
@@ -65,19 +73,29 @@ func (f *File) suggestDirectives(ctx context.Context) error {
 	if file.Chosen != "" {
 		file.Functions = f.functions()
 	}
-	guesses, others := suggest.Directives(file)
+	choices, others := suggest.Directives(file)
 	switch {
-	case guesses == nil && file.Chosen != "":
+	case choices == nil && file.Chosen != "":
 		err := fmt.Errorf("%s %w %s that takes a buffer", file.Name, directive.ErrNoKernel, text.Clip(file.Chosen))
 		if others != nil {
 			err = fmt.Errorf("%w; it has %s", err, strings.Join(others, ", "))
 		}
 		return err
-	case guesses == nil:
+	case choices == nil:
 		return &Error{Kind: NoDirectives, Message: fmt.Sprintf("%s has no directives, and no function that takes a buffer. A kernel file says what it computes, as in\n"+
 			"    // tensortop: op matmul\n`tensortop new OP FILE` writes one that works.", file.Name)}
 	}
-	return (&Suggestion{guesses, f, file.Name + " has no directives.", f.otherFunctions(others)}).asError(NoDirectives)
+	return f.offer(choices)
+}
+
+// offer returns the error that suggests the first choice, and holds the rest.
+func (f *File) offer(choices []suggest.Choice) *Error {
+	var all []*Suggestion
+	for _, choice := range choices {
+		all = append(all, &Suggestion{Guesses: choice.Guesses, others: choice.Others, file: f, problem: f.fileName() + " has no directives."})
+	}
+	all[0].Next = all[1:]
+	return all[0].asError(NoDirectives)
 }
 
 func (f *File) otherFunctions(names []string) string {
@@ -130,5 +148,6 @@ func (f *File) suggestPython(m *pysource.Module) error {
 		return &Error{Kind: NoDirectives, Message: fmt.Sprintf("%s has no directives, and its names suggest no built-in op. Describe your own with lines of this form:\n%s", name, own)}
 	}
 	guess := Guess{Signature: "def " + entry, Lines: []string{"op " + spec.Op, "call " + pythonCall(entry, spec)}, Op: spec.Op, Shape: suggest.TrialShape(spec.Op)}
-	return (&Suggestion{[]Guess{guess}, f, name + " has no directives.", "`tensortop new custom FILE.py` shows how to describe an op of your own."}).asError(NoDirectives)
+	return (&Suggestion{Guesses: []Guess{guess}, file: f, problem: name + " has no directives.",
+		ending: "`tensortop new custom FILE.py` shows how to describe an op of your own."}).asError(NoDirectives)
 }

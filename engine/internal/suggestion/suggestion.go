@@ -26,6 +26,8 @@ const (
 	patience = 20 * time.Second
 	// mostHangs ends the whole search. One may be the fault of a wrong guess.
 	mostHangs = 2
+	// mostSupplied bounds the sources and headers that are looked for.
+	mostSupplied = 4
 )
 
 type status int
@@ -33,6 +35,8 @@ type status int
 const (
 	// failed did not fit, crashed or was wrong, and another guess may do better.
 	failed status = iota
+	// unbuilt was refused by the compiler or the linker.
+	unbuilt
 	// untried could not be run, and neither could any other.
 	untried
 	// unchecked ran, with no reference.
@@ -54,12 +58,22 @@ func Try(ctx context.Context, err error, config schedule.Config) error {
 		return err
 	}
 	t := &trier{suggestion: mistake.Suggestion, config: config}
+	offered := t.suggestion
 	best, verdict := t.search(ctx)
+	for _, next := range mistake.Suggestion.Next {
+		if best.status != unbuilt {
+			break
+		}
+		t.suggestion, t.supplied = next, nil
+		if other, words := t.search(ctx); other.status != unbuilt {
+			offered, best, verdict = next, other, words
+		}
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	tried := *mistake
-	tried.Message, tried.Suggestion = mistake.Suggestion.Message(best, verdict), nil
+	tried.Message, tried.Suggestion = offered.Message(best.Guess, verdict, best.status == passed), nil
 	return &tried
 }
 
@@ -70,50 +84,65 @@ type trier struct {
 	device string
 	absent error
 	hangs  int
+	// supplied are the lines that the build has been found to need.
+	supplied []string
 }
 
-func (t *trier) search(ctx context.Context) (best kernelfile.Guess, verdict string) {
+// search returns the best of one function's guesses, and words for what came of it.
+func (t *trier) search(ctx context.Context) (best outcome, verdict string) {
 	var failures []outcome
 	for i, start := 0, time.Now(); i < len(t.suggestion.Guesses) && t.hangs < mostHangs && ctx.Err() == nil; i++ {
 		g := t.suggestion.Guesses[i]
 		if i > 0 && g.Op == t.suggestion.Guesses[i-1].Op && time.Since(start) > patience {
 			continue
 		}
-		o := t.tryWithAdvice(ctx, g)
-		switch g = o.Guess; {
+		switch o := t.tryWithAdvice(ctx, g); {
 		case o.status == passed:
-			return g, passedWords(o)
-		case o.status == untried:
-			return g, "This could not be tried: " + o.detail
+			return o, passedWords(o)
+		case o.status == untried, o.status == unbuilt && failures == nil && (g.Op != "" || i+1 == len(t.suggestion.Guesses)):
+			return o, "This could not be tried: " + firstLines(o.detail)
 		case o.status == unchecked && closest(failures) < 0:
-			return g, uncheckedWords(failures)
-		case o.status == failed:
+			return o, uncheckedWords(failures)
+		case o.status != unchecked:
 			failures = append(failures, o)
 		}
 	}
 	if failures == nil {
-		return t.suggestion.Guesses[0], ""
+		return outcome{Guess: t.suggestion.Guesses[0]}, ""
 	}
 	first := failures[max(closest(failures), 0)]
-	return first.Guess, "Tried: it does not pass, so check the call, the sizes and any launch against the code.\n    " + strings.ReplaceAll(first.detail, "\n", "\n    ")
+	return first, "Tried: it does not pass. The fault may well be in the guess, so check the call, the sizes and any launch against the code.\n    " + firstLines(first.detail)
+}
+
+// firstLines indents the start of a failure, which may be a compiler's whole log.
+func firstLines(detail string) string {
+	const most = 6
+	lines := strings.Split(detail, "\n")
+	if len(lines) > most {
+		lines = append(lines[:most], "...")
+	}
+	return strings.Join(lines, "\n    ")
 }
 
 // advisedLine finds a line that an error asks for, and that loosens no check.
-var advisedLine = regexp.MustCompile("starts at zero: add `(clear)`|Add the line\n +\\S+ tensortop: (dtype .*)")
+var advisedLine = regexp.MustCompile("starts at zero: add `(clear)`|Add the line\n +\\S+ tensortop: (dtype .*)|OpenMP needs its flag: .*(flags -fopenmp)")
 
 // tryWithAdvice tries a guess, and again with each line that its failure asks for.
 func (t *trier) tryWithAdvice(ctx context.Context, g kernelfile.Guess) outcome {
-	for {
-		o := t.try(ctx, g)
-		match := advisedLine.FindStringSubmatch(o.detail)
-		if match == nil || slices.Contains(g.Lines, match[1]+match[2]) {
+	for g = g.With(t.supplied...); ; {
+		o, line := t.try(ctx, g), ""
+		if match := advisedLine.FindStringSubmatch(o.detail); match != nil {
+			line = slices.Max(match[1:]) // the others are empty
+		} else if o.status == unbuilt && len(t.supplied) < mostSupplied {
+			line = t.suggestion.Supply(ctx, o.detail)
+		}
+		if line == "" || slices.Contains(g.Lines, line) {
 			return o
 		}
-		at := 0
-		if strings.HasPrefix(g.Lines[0], "op ") {
-			at = 1
+		if o.status == unbuilt {
+			t.supplied = append(t.supplied, line)
 		}
-		g.Lines = slices.Insert(slices.Clone(g.Lines), at, match[1]+match[2])
+		g = g.With(line)
 	}
 }
 
@@ -138,7 +167,7 @@ func passedWords(o outcome) string {
 }
 
 func uncheckedWords(failures []outcome) string {
-	words := "Tried: it builds and runs, but nothing checks its result, or these shapes, until it has a reference line."
+	words := "Tried: it builds and runs, but nothing checks its result, these shapes, or what is in and out, until it has a reference line."
 	if failures == nil {
 		return words
 	}
@@ -155,9 +184,12 @@ func (t *trier) try(ctx context.Context, g kernelfile.Guess) outcome {
 		return result(failed, "nothing fits the arguments that are marked ?")
 	}
 	artifact, err := t.build(ctx, g)
-	if mistake, ok := errors.AsType[*kernelfile.Error](err); ok && (mistake.Kind == kernelfile.NoCompiler || mistake.Kind == kernelfile.Compile && g.Op != "") {
+	switch mistake, known := errors.AsType[*kernelfile.Error](err); {
+	case known && mistake.Kind == kernelfile.NoCompiler:
 		return result(untried, mistake)
-	} else if err != nil {
+	case known && (mistake.Kind == kernelfile.Compile || strings.Contains(mistake.Message, "the compiler does not see")):
+		return result(unbuilt, mistake)
+	case err != nil:
 		return result(failed, err)
 	}
 	defer func() { _ = artifact.Close() }() // at worst a temporary folder stays
@@ -173,7 +205,9 @@ func (t *trier) try(ctx context.Context, g kernelfile.Guess) outcome {
 	}
 	defer func() { _ = os.RemoveAll(target.Folder) }()
 	w, err := client.Start(ctx, target, t.config.Threads, t.config.Timeout)
-	if err != nil {
+	if fault, ok := errors.AsType[*protocol.Fault](err); ok && fault.InSource {
+		return result(unbuilt, err) // a device's own compiler runs in the worker
+	} else if err != nil {
 		return result(untried, err)
 	}
 	defer w.Close()

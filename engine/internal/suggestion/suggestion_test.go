@@ -5,8 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/tensortop/tensortop/engine"
@@ -34,6 +36,7 @@ void scale(const float *from, float *to, int count) { for (int i = 0; i < count;
 void matmul_by_version(int version, float *c, float *a, float *b, int m, int n, int k) { switch (version) { case 1: matmul(c, a, b, m, n, k); } }
 `
 	hardSigmoid = "(const float *x, float *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i] < -3 ? 0 : x[i] > 3 ? 1 : x[i] / 6 + 0.5f; }\n"
+	relu        = "(const float *x, float *y, int n) { for (int i = 0; i < n; i++) y[i] = x[i] < 0 ? 0 : x[i]; }\n"
 	reluOfBits  = " { for (int i = 0; i < n; i++) ((short *)y)[i] = ((const short *)x)[i] < 0 ? 0 : ((const short *)x)[i]; }\n"
 )
 
@@ -63,6 +66,21 @@ func TestOfferedLinesHaveBeenTried(t *testing.T) {
 		"column-major sums": {"k.c", `void gemm(int m, int n, int k, float *a, int lda, float *b, int ldb, float *c, int ldc) {
 			for (int j = 0; j < n; j++) for (int p = 0; p < k; p++) for (int i = 0; i < m; i++) c[j * ldc + i] += a[p * lda + i] * b[j * ldb + p]; }`,
 			"op matmul; clear; call gemm(n, m, k, b, n, a, k, c, n)", passed},
+		"BLAS's flags": {"k.c", `void gemm(char transa, int TB, int m, int n, int k, float alpha, const float *a, int lda, const float *b, int ldb, float *c, int ldc) {
+			for (int i = 0; i < m && transa == 'N' && !TB; i++) for (int j = 0; j < n; j++) {
+				c[i * ldc + j] = 0;
+				for (int p = 0; p < k; p++) c[i * ldc + j] += alpha * a[i * lda + p] * b[p * ldb + j]; } }
+			void gemm_nt(int m, int n, int k, const float *a, const float *b, float *c) {}`,
+			"op matmul; call gemm('N', 0, m, n, k, 1.0f, a, k, b, n, c, n)", passed},
+		"a function that #if leaves out": {"k.c", "void relu" + relu + "#ifndef FAST\n#else\nvoid relu_fast" + relu + "#endif\n#if 0\nvoid relu_old" + relu + "#endif\n",
+			"op relu; call relu(x, y, n)", passed},
+		"the macros of a function and of its helper": {"k.c#relu_fast", "#ifdef PLAIN\nvoid tail" + relu + "#endif\n#if defined(FAST) && VERSION == 2\n" +
+			"void relu_fast(const float *x, float *y, int n) { tail(x, y, n); }\n#endif\n",
+			"op relu; flags -DFAST -DPLAIN; tune VERSION = 2; call relu_fast(x, y, n)", passed},
+		"the #else of two tests":         {"k.c", "#if WIDE && FAST\nvoid relu" + relu + "#else\nvoid relu" + relu + "#endif\n", "op relu; call relu(x, y, n)", passed},
+		"a function for another machine": {"k.c", "void relu" + relu + "#ifdef __no_such_cpu__\nvoid relu_wide" + relu + "#endif\n", "op relu; call relu(x, y, n)", passed},
+		"a buffer that is updated": {"k.c", "void blend(float *p, const float *q, float share, int n, int incx) { for (int i = 0; i < n; i++) p[i] = p[i] + share * q[i * incx]; }",
+			"size n = 1048576; inout p f32[n]; in q f32[n]; call blend(p, q, 1.5f, n, 1)", unchecked},
 		"only a call is missing": {"k.c", "// tensortop: op matmul\n" + helperAndMatmul, "call matmul(c, a, b, m, n, k)", passed},
 		"a wrong kernel": {"k.c", "void transpose(const float *x, float *y, int n) { for (int i = 0; i < n * n; i++) y[i] = x[i]; }",
 			"op transpose; require rows == cols; call transpose(x, y, cols)", failed},
@@ -95,6 +113,40 @@ func TestHalvesInCUDAWithOrWithoutACard(t *testing.T) {
 	const code = "#include <cuda_fp16.h>\n#if 1\ntypedef half T;\n#else\ntypedef float T;\n#endif\n" +
 		"__global__ void relu(T *out, const T *in, int n) { int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) out[i] = fmaxf(in[i], 0); }"
 	wantOffer(t, "k.cu", code, "op relu; dtype f16; grid ceil(n/256); block 256; call relu(y, x, n)", "")
+}
+
+func TestTheLaunchIsTheFilesOwn(t *testing.T) {
+	if os.Getenv("CUDACXX") == "" {
+		testenv.Missing(t, "a CUDA file needs nvcc or NVRTC; source .ci/nvcc-install.sh")
+	}
+	const code = `template <int EACH> __global__ void relu(const float *x, float *y, int n) {
+		for (int j = 0, i = (blockIdx.x * blockDim.x + threadIdx.x) * EACH; j < EACH; j++) y[i + j] = fmaxf(x[i + j], 0); }
+	void launch(const float *from, float *to, int count) {
+		const int each = 4, span = 512;
+		dim3 threads(span / each);
+		relu<each><<<count / span, threads>>>(from, to, count); }`
+	wantOffer(t, "k.cu", code, "op relu; require n % 512 == 0; grid n / 512; block 512 / 4; call relu<4>(x, y, n)", "")
+}
+
+func TestWhatTheBuildLacksIsFoundNearby(t *testing.T) {
+	testenv.Program(t, "cc")
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, fstest.MapFS{
+		"include/parts.h": {Data: []byte("void part(const float *x, float *y, int n);\n")},
+		"src/settings.h":  {Data: []byte("#define STEP 64\n")},
+		"src/parts.c":     {Data: []byte("void part" + relu)},
+		"src/k.c":         {Data: []byte("#include \"parts.h\"\nvoid relu(const float *x, float *y, int n) { for (int i = 0; i < n; i += STEP) part(x + i, y + i, n - i < STEP ? n - i : STEP); }")},
+	}); err != nil {
+		t.Fatal(err)
+	}
+	wantOfferFor(t, filepath.Join(dir, "src", "k.c"), "op relu; source parts.c; flags -include settings.h; flags -I../include; call relu(x, y, n)", passed)
+	// A folder like /tmp is not searched.
+	if err := os.Chmod(dir, os.ModeSticky|0o777); err != nil {
+		t.Fatal(err)
+	}
+	if runtime.GOOS != "windows" {
+		wantOfferFor(t, filepath.Join(dir, "src", "k.c"), "op relu; call relu(x, y, n)", "could not be tried")
+	}
 }
 
 func TestATrialLeavesTheUsersFilesAlone(t *testing.T) {
@@ -137,7 +189,12 @@ func wantOffer(t *testing.T, name, code, lines, verdict string) {
 	if err := os.WriteFile(filepath.Join(dir, file), []byte(code), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, _, err := engine.OpenKernelFile(t.Context(), filepath.Join(dir, name), nil, engine.DefaultConfig())
+	wantOfferFor(t, filepath.Join(dir, name), lines, verdict)
+}
+
+func wantOfferFor(t *testing.T, path, lines, verdict string) {
+	t.Helper()
+	_, _, err := engine.OpenKernelFile(t.Context(), path, nil, engine.DefaultConfig())
 	if err == nil {
 		t.Fatal("the file opened")
 	}
@@ -147,5 +204,8 @@ func wantOffer(t *testing.T, name, code, lines, verdict string) {
 	}
 	if strings.Join(offered, "; ") != lines || !strings.Contains(err.Error(), verdict) || strings.Contains(err.Error(), failed) != (verdict == failed) {
 		t.Errorf("want %q and %q in\n%v", lines, verdict, err)
+	}
+	if verdict != "" && strings.Contains(err.Error(), "\nadd:\n") != (verdict == passed) {
+		t.Errorf("the lines that passed, and only those, are to be added:\n%v", err)
 	}
 }

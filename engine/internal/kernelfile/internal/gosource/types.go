@@ -53,7 +53,7 @@ func Parameters(a directive.Arguments) string {
 	return strings.Join(list, ", ")
 }
 
-// InC describes the function as C would declare it. It reports false unless it takes only numbers, and slices of or pointers to them.
+// InC describes the function as C would declare it. It reports false unless it takes only bools, numbers, and slices of or pointers to them.
 func (f Function) InC() (csource.Function, bool) {
 	inC := func(name string) string {
 		switch {
@@ -61,6 +61,8 @@ func (f Function) InC() (csource.Function, bool) {
 			return "float"
 		case name == "float64":
 			return "double"
+		case name == "bool":
+			return name
 		case name == "byte":
 			return "uint8_t"
 		case name == "int" || name == "uint":
@@ -73,14 +75,14 @@ func (f Function) InC() (csource.Function, bool) {
 	described := csource.Function{Name: f.Name, Signature: f.Signature, Defined: true, Body: csource.Tokens(f.body)}
 	for _, p := range f.Parameters {
 		element := strings.TrimPrefix(strings.TrimPrefix(p.Type, "[]"), "*")
-		if inC(element) == "" {
+		if inC(element) == "" || element == "bool" && p.Type != element {
 			return csource.Function{}, false
 		}
 		described.Parameters = append(described.Parameters, csource.Parameter{Name: p.Name, Type: inC(element), Depth: min(len(p.Type)-len(element), 1)})
 	}
 	if len(f.Results) == 1 {
 		described.Result = inC(f.Results[0])
-		described.Returns = described.Result != ""
+		described.Returns = IsNumber(f.Results[0]) || slices.Contains(f.TypeParameters, f.Results[0])
 	}
 	return described, f.Name != ""
 }

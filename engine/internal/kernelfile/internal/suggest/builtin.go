@@ -35,6 +35,14 @@ func TrialShape(op string) tensor.Shape {
 	return trialShapes[len(c.Shape)]
 }
 
+// inWholeTiles returns a trial's shape for a kernel whose own launch may assume tiles of 128.
+func inWholeTiles(shape tensor.Shape) tensor.Shape {
+	if slices.Equal(shape, trialShapes[3]) {
+		return tensor.Shape{128, 64, 256}
+	}
+	return shape
+}
+
 var (
 	squareProduct   = form{[]string{"n"}, []string{"require m == n, k == n"}, tensor.Shape{128, 128, 128}}
 	squareTranspose = form{[]string{"cols"}, []string{"require rows == cols"}, tensor.Shape{128, 128}}
@@ -43,7 +51,7 @@ var (
 func formsOf(spec *directive.Spec, f csource.Function) []form {
 	whole := form{sizes: sizesTaken(spec, f), trial: TrialShape(spec.Op)}
 	given := len(slices.DeleteFunc(required(f), func(p csource.Parameter) bool {
-		return p.Depth > 0 || isReal(p) || wellKnown[strings.ToLower(p.Name)] != ""
+		return p.Depth > 0 || isReal(p) || wellKnown[strings.ToLower(p.Name)] != "" || setting(p) != ""
 	}))
 	switch {
 	case spec.Op == "matmul" && given == 1:
@@ -59,14 +67,16 @@ func formsOf(spec *directive.Spec, f csource.Function) []form {
 		return []form{whole, {whole.sizes, squareTranspose.lines, squareTranspose.trial}}
 	case slices.Equal(whole.sizes, []string{"rows", "cols"}) && given == 1 && f.Kernel:
 		return []form{{[]string{"cols"}, nil, whole.trial}}
-	case slices.Equal(whole.sizes, []string{"rows", "cols"}) && given == 1:
+	case spec.Op == "reduce-argmin-1" && given <= 1:
+		return []form{{[]string{"len"}, []string{"shape 1x1048576x1", "require outer == 1, inner == 1"}, tensor.Shape{1, 12288, 1}}}
+	case slices.Equal(whole.sizes, []string{"rows", "cols"}) && given <= 1:
 		return []form{{[]string{"cols"}, []string{"shape 1x4096", "require rows == 1"}, tensor.Shape{1, 384}}}
 	}
 	return []form{whole}
 }
 
 // builtinGuesses lists the ways in which a function may compute an op, the likeliest first.
-func builtinGuesses(spec *directive.Spec, f csource.Function, types typeReader) []Guess {
+func builtinGuesses(spec *directive.Spec, f csource.Function, types typeReader, host *hostLaunch) []Guess {
 	head := []string{"op " + spec.Op}
 	typed := *spec
 	if dtype := DType(spec, types.taken(spec, f)); dtype != "" {
@@ -75,7 +85,7 @@ func builtinGuesses(spec *directive.Spec, f csource.Function, types typeReader) 
 			typed.DTypes = append(typed.DTypes, tensor.DType(word))
 		}
 	}
-	takesBeta := slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Name == "beta" && p.Depth == 0 })
+	takesBeta := slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return strings.EqualFold(p.Name, "beta") && p.Depth == 0 })
 	if takesBeta || lex.Has(f.Body, "atomicAdd", "atomic_add", "atomic_fetch_add_explicit") {
 		head = append(head, "clear")
 	}
@@ -86,6 +96,9 @@ func builtinGuesses(spec *directive.Spec, f csource.Function, types typeReader) 
 	var all []ranked
 	for i, form := range formsOf(spec, f) {
 		for j, call := range callsOf(&typed, f, form.sizes) {
+			if own := host.lines(f, call, form.sizes); own != nil {
+				all = append(all, ranked{Guess{Signature: f.Signature, Lines: slices.Concat(head, form.lines, own), Op: spec.Op, Shape: inWholeTiles(form.trial)}, i + j - 1})
+			}
 			for k, launch := range launchesOf(spec, f) {
 				lines := slices.Concat(head, form.lines, launch)
 				if call != spec.ImpliedCall("run", directive.Launch{}, 0).Text {

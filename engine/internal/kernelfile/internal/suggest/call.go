@@ -3,6 +3,7 @@ package suggest
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,6 +22,30 @@ var sizeNames = map[string]string{"width": "cols", "w": "cols", "ncols": "cols",
 var wellKnown = map[string]string{
 	"alpha": "1.0f", "beta": "0.0f", "eps": "1e-5f", "epsilon": "1e-5f", "seed": directive.Seed,
 	"lda": "k", "ldb": "n", "ldc": "n", "threads": directive.Threads, "nthreads": directive.Threads, "num_threads": directive.Threads,
+}
+
+// transposeFlag matches BLAS's names for whether a matrix is to be transposed.
+var transposeFlag = regexp.MustCompile(`(?i)^(t_?[ab]|([ab]_?)?trans(pose)?|trans(pose)?_?[ab])$`)
+
+// setting returns the plain case of a parameter that is no size: not transposed, by rows, and with no gaps. For any other it is "".
+func setting(p csource.Parameter) string {
+	isTranspose := transposeFlag.MatchString(p.Name)
+	switch name := strings.ToLower(p.Name); {
+	case p.Depth > 0:
+	case p.Type == "bool":
+		return "false"
+	case strings.HasSuffix(p.Type, "CBLAS_TRANSPOSE"):
+		return "CblasNoTrans"
+	case strings.HasSuffix(p.Type, "CBLAS_ORDER"), strings.HasSuffix(p.Type, "CBLAS_LAYOUT"):
+		return "CblasRowMajor"
+	case isTranspose && (p.Type == "char" || p.Type == "uint8_t"):
+		return "'N'"
+	case isTranspose:
+		return "0"
+	case name == "incx", name == "incy":
+		return "1"
+	}
+	return ""
 }
 
 func callOf(spec *directive.Spec, f csource.Function) string {
@@ -129,7 +154,7 @@ func argumentsOf(spec *directive.Spec, f csource.Function, sizes []string) (argu
 		name := strings.ToLower(p.Name)
 		switch {
 		case p.Depth == 0:
-			arguments[i] = cmp.Or(take(&sizes, p.Name), take(&sizes, sizeNames[name]), wellKnown[name])
+			arguments[i] = cmp.Or(take(&sizes, p.Name), take(&sizes, sizeNames[name]), wellKnown[name], setting(p))
 		case !p.Const && (!sure || spec.Custom()):
 			arguments[i] = cmp.Or(take(own, p.Name), take(other, p.Name))
 		default:
@@ -143,6 +168,8 @@ func argumentsOf(spec *directive.Spec, f csource.Function, sizes []string) (argu
 		own, other := roleOf(p)
 		switch {
 		case arguments[i] != "":
+		case p.Depth == 0 && isReal(p) && spec.Custom():
+			arguments[i] = "1.5f" // with 1, a kernel that ignored a factor would pass
 		case p.Depth == 0 && isReal(p):
 			arguments[i] = "1.0f"
 		case p.Depth == 0 && alone && len(sizes) == 0 && !spec.Custom():

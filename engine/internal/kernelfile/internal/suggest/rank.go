@@ -2,6 +2,7 @@ package suggest
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -20,6 +21,8 @@ const mostCandidates = 256
 var (
 	helperName = regexp.MustCompile(`(?i)^main$|init|rand(om)?_?(ize|fill|matrix|array)|fill|print|check|verif|valid|compare|alloc|free|time|bench|test|pack`)
 	plainName  = regexp.MustCompile(`(?i)ref|naive|plain|cpu|gold|host|baseline`)
+	// transposedName marks a product with a transposed factor, which no built-in op has.
+	transposedName = regexp.MustCompile(`(?i)trans|_(nt|tn|tt)(_|$)`)
 	// variantName marks a function that is named after an op, and computes something else.
 	variantName = regexp.MustCompile(`(?i)hard|leaky|log_?(sig|soft)|backward|bwd|grad|deriv|quick|relu_?6|[ps]relu|glu`)
 )
@@ -75,7 +78,7 @@ func takesBuffersOf(spec *directive.Spec, f csource.Function) bool {
 }
 
 // candidates lists the functions that take a buffer, the likeliest first. opOf returns the op that one could compute, or nil.
-func candidates(functions []csource.Function, onDevice bool, fileOp string, opOf func(csource.Function) *directive.Spec) []csource.Function {
+func candidates(functions []csource.Function, onDevice bool, fileOp string, opOf func(csource.Function) *directive.Spec, leftOut func(csource.Function) bool) []csource.Function {
 	var found []csource.Function
 	for _, f := range slices.Backward(functions) {
 		takesBuffer := slices.ContainsFunc(f.Parameters, func(p csource.Parameter) bool { return p.Depth > 0 && (p.Type != "char" || f.Kernel) })
@@ -87,7 +90,7 @@ func candidates(functions []csource.Function, onDevice bool, fileOp string, opOf
 	called, calledByOp := map[string]bool{}, map[string]bool{}
 	isHelper := func(f csource.Function) bool { return helperName.MatchString(f.Name) || choosesVersion(f) }
 	for _, f := range found {
-		if isHelper(f) || f.Kernel != onDevice {
+		if isHelper(f) || f.Kernel != onDevice || leftOut(f) {
 			continue
 		}
 		isOp := opOf(f) != nil
@@ -97,20 +100,23 @@ func candidates(functions []csource.Function, onDevice bool, fileOp string, opOf
 			}
 		}
 	}
+	// The branches of an #if may each have a function with the same signature.
+	key := func(f csource.Function) string { return fmt.Sprint(f.Line, f.Signature) }
 	score := map[string]int{}
 	for _, f := range found {
 		op := cmp.Or(opOf(f), &directive.Spec{}).Op
 		// The last of these weighs the most.
 		for i, yes := range []bool{
-			OpNamed(f.Name) != "", !plainName.MatchString(f.Name), !called[f.Name], takesNumbers(f), isProduct(op), op != "", op != "" && op == fileOp,
+			OpNamed(f.Name) != "", !plainName.MatchString(f.Name), !called[f.Name], takesNumbers(f), !isProduct(op) || !transposedName.MatchString(f.Name),
+			!leftOut(f), isProduct(op), op != "", op != "" && op == fileOp,
 			!calledByOp[f.Name], !isHelper(f), onDevice && f.Kernel, f.Name == "run",
 		} {
 			if yes {
-				score[f.Signature] |= 1 << i
+				score[key(f)] |= 1 << i
 			}
 		}
 	}
-	slices.SortStableFunc(found, func(a, b csource.Function) int { return cmp.Compare(score[b.Signature], score[a.Signature]) })
+	slices.SortStableFunc(found, func(a, b csource.Function) int { return cmp.Compare(score[key(b)], score[key(a)]) })
 	return found
 }
 

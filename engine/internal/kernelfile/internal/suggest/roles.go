@@ -32,6 +32,31 @@ func written(f csource.Function, p csource.Parameter) bool {
 	return false
 }
 
+// updated reports whether a function reads a parameter's elements before it has first assigned to one.
+func updated(f csource.Function, p csource.Parameter) bool {
+	body, assignedOn := f.Body, 0
+	for i := 1; i+1 < len(body); i++ {
+		if assignedOn > 0 && (body[i].Text == ";" || body[i].Line > assignedOn) {
+			break
+		}
+		if body[i].Text != p.Name || lex.Has(body[i-1:i], ".", "->", "&") {
+			continue
+		}
+		next := i + 1
+		for next < len(body) && body[next].Text == "[" {
+			next = lex.Closing(body, next) + 1
+		}
+		switch indexed := next > i+1 && next < len(body); {
+		case indexed && lex.Has(body[i:next], ":"): // a part of a Go slice
+		case indexed && body[next].Text == "=":
+			assignedOn = body[i].Line
+		case indexed, i > 5 && body[i-1].Text == "range" && body[i-5].Text == ",":
+			return true
+		}
+	}
+	return false
+}
+
 // outputsOf names the buffers that a function writes: by const, else by its statements, else by their names. Sure is false for less.
 func outputsOf(f csource.Function) (names []string, sure bool) {
 	buffers := slices.DeleteFunc(buffersOf(f), func(p csource.Parameter) bool { return p.Const })

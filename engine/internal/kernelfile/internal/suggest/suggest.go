@@ -43,6 +43,17 @@ func (g Guess) Text(comment string) string {
 	return strings.Join(lines, "\n")
 }
 
+// With returns the guess with those of the lines that it lacks, after its op line.
+func (g Guess) With(lines ...string) Guess {
+	at := 0
+	if strings.HasPrefix(g.Lines[0], "op ") {
+		at = 1
+	}
+	lacking := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(g.Lines, line) })
+	g.Lines = slices.Insert(slices.Clone(g.Lines), at, lacking...)
+	return g
+}
+
 // File is what there is to go by.
 type File struct {
 	Name string
@@ -55,47 +66,72 @@ type File struct {
 	Chosen string
 }
 
-// Directives returns guesses for a file that has none, the likeliest first, and the names of other functions that it might mean.
-func Directives(file File) (guesses []Guess, others []string) {
-	types := newTypeReader(file)
+// Choice is the guesses for one function, the likeliest first, and the names of other functions that the user might mean.
+type Choice struct {
+	Guesses []Guess
+	Others  []string
+}
+
+// Directives returns the choice of a function for a file that has none. If it is under an #if, others follow,
+// for when it does not build. If the function that the user named is not there, it returns the names of those that are.
+func Directives(file File) (choices []Choice, others []string) {
+	types, conditions := newTypeReader(file), readConditions(file)
 	opOf := func(f csource.Function) *directive.Spec {
 		if spec := builtinOp(file.Name, f); spec != nil && types.suit(spec, f) {
 			return spec
 		}
 		return nil
 	}
-	found := candidates(file.Functions, file.OnDevice, opOfFile(file.Name), opOf)
-	i := slices.IndexFunc(found, func(f csource.Function) bool {
-		return file.Chosen == "" || f.Name == file.Chosen || f.Scope+f.Name == file.Chosen
-	})
-	for j, f := range found {
-		if j != i && len(others) < mostOthers && !slices.Contains(others, f.Name) {
-			others = append(others, f.Name)
+	found := candidates(file.Functions, file.OnDevice, opOfFile(file.Name), opOf, conditions.leftOut)
+	for i, f := range found {
+		if file.Chosen != "" && f.Name != file.Chosen && f.Scope+f.Name != file.Chosen {
+			continue
+		}
+		rest := slices.Delete(slices.Clone(found), i, i+1)
+		guesses, needed := guessesFor(f, opOf(f), rest, types, launchIn(file, f)), conditions.lines(f)
+		for j := range guesses {
+			guesses[j] = guesses[j].With(needed...)
+		}
+		// Those before it did not build, and those that an #if leaves out may not.
+		later := found[i+1:]
+		seen := slices.DeleteFunc(slices.Clone(later), conditions.leftOut)
+		choices = append(choices, Choice{guesses, namesOf(append(seen, later...), f.Name)})
+		if conditions.around(f) == nil || len(choices) == mostOthers {
+			break
 		}
 	}
-	if i < 0 {
-		return nil, others
+	return choices, namesOf(found, "")
+}
+
+func namesOf(functions []csource.Function, except string) (names []string) {
+	for _, f := range functions {
+		if f.Name != except && len(names) < mostOthers && !slices.Contains(names, f.Name) {
+			names = append(names, f.Name)
+		}
 	}
-	best := found[i]
-	own := customGuesses(best, slices.Delete(found, i, i+1), types)
-	spec := opOf(best)
+	return names
+}
+
+// guessesFor describes a function as the built-in op, if there is one, and then as an op of the user's own.
+func guessesFor(best csource.Function, spec *directive.Spec, others []csource.Function, types typeReader, host *hostLaunch) []Guess {
+	own := customGuesses(best, others, types, host)
 	if spec == nil {
-		return own, others
+		return own
 	}
-	guesses = builtinGuesses(spec, best, types)
+	guesses := builtinGuesses(spec, best, types, host)
 	if spec.Op == "gelu" {
 		// In 16 bits either form passes as the other, so only the code tells them apart.
 		at := len(guesses)
 		if lex.Has(best.Body, "tanh", "tanhf", "Tanh", "0.044715", "0.044715f") {
 			at = 0
 		}
-		guesses = slices.Insert(guesses, at, builtinGuesses(&directive.Spec{Op: "gelu-tanh"}, best, types)...)
+		guesses = slices.Insert(guesses, at, builtinGuesses(&directive.Spec{Op: "gelu-tanh"}, best, types, host)...)
 	}
 	// Where a call or a launch is hard to guess, lines that nothing checks would only hide that it is wrong.
 	if isProduct(spec.Op) || spec.Op == "transpose" || best.Kernel && len(spec.Arguments().Sizes) > 1 {
 		own = own[:len(own)-1]
 	}
-	return append(guesses, own...), others
+	return append(guesses, own...)
 }
 
 // Calls returns call lines for the likeliest functions. There are none if no function takes a buffer.
@@ -105,7 +141,7 @@ func Calls(spec *directive.Spec, functions []csource.Function, onDevice bool) (g
 			return spec
 		}
 		return nil
-	})
+	}, func(csource.Function) bool { return false })
 	for rank, f := range found[:min(len(found), mostOthers)] {
 		calls := callsOf(spec, f, sizesTaken(spec, f))
 		if rank > 0 {
@@ -139,7 +175,7 @@ func isReal(p csource.Parameter) bool {
 func sizesOf(f csource.Function) []string {
 	var sizes []string
 	for _, p := range f.Parameters {
-		if p.Depth == 0 && !isReal(p) && p.Name != "" {
+		if p.Depth == 0 && !isReal(p) && p.Name != "" && setting(p) == "" {
 			sizes = append(sizes, p.Name)
 		}
 	}
@@ -150,7 +186,7 @@ func sizesOf(f csource.Function) []string {
 }
 
 // customGuesses describe an op of the user's own, with the function's own names. The last has no reference.
-func customGuesses(f csource.Function, others []csource.Function, types typeReader) []Guess {
+func customGuesses(f csource.Function, others []csource.Function, types typeReader, host *hostLaunch) []Guess {
 	spec, sizes := &directive.Spec{}, sizesOf(f)
 	var defaults []string
 	for _, size := range sizes {
@@ -169,7 +205,7 @@ func customGuesses(f csource.Function, others []csource.Function, types typeRead
 		if slices.Contains(outputs, p.Name) {
 			role, word = tensor.Out, "out"
 		}
-		if role == tensor.Out && len(buffers) == 1 {
+		if role == tensor.Out && (len(buffers) == 1 || updated(f, p)) {
 			role, word = tensor.InOut, "inout"
 		}
 		spec.Buffers = append(spec.Buffers, directive.Buffer{Name: p.Name, Role: role, DType: dtype})
@@ -179,15 +215,16 @@ func customGuesses(f csource.Function, others []csource.Function, types typeRead
 		spec.Buffers = append(spec.Buffers, directive.Buffer{Name: "result", Role: tensor.Out, DType: returned.DType})
 		lines = append(lines, fmt.Sprintf("out result %s[]", returned.DType))
 	}
-	var launch []string
-	if f.Kernel {
-		launch = launchesOf(spec, f)[0]
+	call := callOf(spec, f)
+	launch := host.lines(f, call, sizes)
+	if launch == nil {
+		launch = append(launchesOf(spec, f)[0], "call "+call)
 	}
 	guess := func(reference ...string) Guess {
-		return Guess{Signature: f.Signature, Lines: slices.Concat(lines, reference, launch, []string{"call " + callOf(spec, f)})}
+		return Guess{Signature: f.Signature, Lines: slices.Concat(lines, reference, launch)}
 	}
 	isReference := func(other csource.Function) bool {
-		return !other.Device && plainName.MatchString(other.Name) && len(buffersOf(other)) == len(buffers)
+		return !other.Device && plainName.MatchString(other.Name) && len(buffersOf(other)) == len(buffers) && !lex.Has(other.Body, f.Name)
 	}
 	if i := slices.IndexFunc(others, isReference); i >= 0 {
 		return []Guess{guess("reference " + callOf(spec, others[i])), guess()}
