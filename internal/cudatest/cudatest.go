@@ -25,8 +25,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"testing"
+
+	"golang.org/x/sys/cpu"
 
 	"github.com/tensortop/tensortop/internal/testenv"
 )
@@ -74,9 +77,15 @@ func Stub(t testing.TB) string {
 
 // build keeps its result beside the headers.
 func build() (string, error) {
+	flags := []string{"-O1", "-ftree-vectorize", "-frounding-math", "-ffp-contract=off", "-fno-semantic-interposition"}
+	if cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI2 {
+		// Only with the last does GCC clear the vectors' upper halves, which otherwise slow the maths library.
+		flags = append(flags, "-mavx2", "-mfma", "-mbmi", "-mbmi2", "-fexpensive-optimizations")
+	}
 	return testenv.Library{
-		Sources: sources, Names: []string{"libcuda.so.1", "libcublas.so.13", "libnvidia-ml.so.1"},
-		Arguments: []string{"-O1", "-frounding-math", "-fno-semantic-interposition", "-isystem", filepath.Join(sdk(), "include"),
-			"parse.cpp", "decode.cpp", "run.cpp", "libcuda.cpp", "cublas.cpp", "nvml.cpp"},
+		Sources: sources, Settings: strings.Join(flags, " "), Names: []string{"libcuda.so.1", "libcublas.so.13", "libnvidia-ml.so.1"},
+		// As one unit, the files read the standard headers once. The last has macros with short names.
+		Arguments: append(flags, "-isystem", filepath.Join(sdk(), "include"), "-include", "parse.cpp", "-include", "common.cpp", "-include", "run.cpp",
+			"-include", "cublas.cpp", "-include", "nvml.cpp", "-include", "libcuda.cpp", "decode.cpp"),
 	}.Build(filepath.Join(sdk(), "fake"))
 }

@@ -3,8 +3,6 @@
 #pragma once
 #include "half.h"
 
-constexpr int LANES = 32;
-
 // multiply_matrices is mma.m16n8k16 with float sums. Each operand is one register of every lane.
 inline void multiply_matrices(u64 *const d[4], u64 *const a[4], u64 *const b[2], u64 *const c[4], bool bfloat) {
   // b's blocks are transposed: a lane holds two rows of one column.

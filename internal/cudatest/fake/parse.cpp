@@ -176,6 +176,7 @@ struct Parser {
   // finish tells apart the three things that mov does, and fills in absent operands.
   static void finish(Instruction &i, const std::string &opcode) {
     bool move = !opcode.compare(0, 4, "mov.");
+    if (!move || i.in.size() == 1) i.whole_warp = for_whole_warp(opcode);
     if (move && i.to.size() > 1) i.action = Action::unpack;
     if (move && i.in.size() == 4) {
       i.compute = [](const Instruction &i, u64 a, u64 b, u64 c, u64 d) {

@@ -13,6 +13,8 @@
 typedef uint64_t u64;
 typedef int64_t i64;
 
+constexpr int LANES = 32;
+
 // Fault ends a launch; Refusal ends a load.
 struct Fault { CUresult status; };
 struct Refusal { std::string why; };
@@ -39,11 +41,14 @@ struct Address { int base = 0; i64 offset = 0; };
 
 struct Instruction;
 typedef u64 (*Compute)(const Instruction &, u64, u64, u64, u64);
+typedef void (*WarpCompute)(u64 *to, const u64 *, const u64 *, const u64 *, uint32_t mask);
 
 struct Instruction {
   Action action = Action::compute;
   // An instruction on pairs applies each_half to the low halves and to the high ones.
   Compute compute = nullptr, each_half = nullptr;
+  // whole_warp, if set, does the same as compute, faster.
+  WarpCompute whole_warp = nullptr;
   Type type, from;
   Space space = Space::generic;
   // variant is a rounding, a comparison's accepted outcomes, or a fault's status.
@@ -94,6 +99,8 @@ constexpr u64 SHARED_WINDOW = u64(1) << 60, LOCAL_WINDOW = u64(2) << 60;
 void parse(CUmod_st &, const std::string &ptx);
 // decode fills in what an opcode such as "add.s32" does.
 void decode(Instruction &, const std::string &opcode);
+// for_whole_warp returns null for all but the commonest opcodes.
+WarpCompute for_whole_warp(const std::string &opcode);
 // run returns false if the kernel is watching the clock and the caller cannot wait.
 bool run(const Launch &, bool wait);
 

@@ -12,6 +12,12 @@ constexpr char GARBAGE = -1;
 
 #define EACH_LANE(mask) for (uint32_t rest = mask, lane; rest && (lane = __builtin_ctz(rest), true); rest &= rest - 1)
 
+template <class Test> uint32_t lanes_where(Test test) {
+  uint32_t mask = 0;
+  for (uint32_t lane = 0; lane < LANES; lane++) mask |= uint32_t(test(lane)) << lane;
+  return mask;
+}
+
 struct Impatient {};
 
 // Copy is a cp.async that nothing has waited for yet.
@@ -28,10 +34,20 @@ struct Warp {
   u64 groups[LANES];
   std::vector<u64> registers;
   std::vector<char> local;
-  size_t pc[LANES];
+  uint32_t pc[LANES];
   // Of the live lanes, some wait at a barrier, and some are parked at a shuffle.
   uint32_t live, waiting, parked;
   u64 *operator[](int index) { return &registers[index * LANES]; }
+
+  uint32_t earliest(uint32_t mask) const {
+    uint32_t least = UINT32_MAX;
+    for (uint32_t lane = 0; lane < LANES; lane++) least = std::min(least, pc[lane] | ((mask >> lane & 1) - 1));
+    return least;
+  }
+
+  void jump(uint32_t mask, uint32_t target) {
+    for (uint32_t lane = 0; lane < LANES; lane++) pc[lane] ^= (pc[lane] ^ target) & -(mask >> lane & 1);
+  }
 };
 
 struct Machine {
@@ -45,11 +61,12 @@ struct Machine {
   SharedWatch watch;
   const bool refuse_conflicts = function.watched && setting("FAKE_CUDA_NO_BANK_CONFLICTS", 0);
 
-  char *locate(Address place, Space space, Warp &warp, int lane, size_t bytes) {
+  // Every access is of a power of two bytes.
+  [[gnu::always_inline]] char *locate(Address place, Space space, Warp &warp, int lane, size_t bytes) {
     u64 address = warp[place.base][lane] + place.offset;
     if (space == Space::generic) space = address >> 60 == 1 ? Space::shared : address >> 60 == 2 ? Space::local : Space::global;
     if (space != Space::global) address = uint32_t(address);
-    if (address % bytes) throw Fault{CUDA_ERROR_MISALIGNED_ADDRESS};
+    if (address & (bytes - 1)) throw Fault{CUDA_ERROR_MISALIGNED_ADDRESS};
     auto within = [&](char *base, size_t size) {
       if (address + bytes > size) throw Fault{CUDA_ERROR_ILLEGAL_ADDRESS};
       return base + address;
@@ -63,12 +80,13 @@ struct Machine {
 
   // locate_all finds each lane's memory, and shows the watch what is done to shared memory.
   void locate_all(char **places, const Instruction &i, Space space, Warp &warp, uint32_t mask, size_t bytes) {
+    EACH_LANE(mask) places[lane] = locate(i.address, space, warp, lane, bytes);
+    if (!function.watched || i.action == Action::atomic) return;
     size_t offsets[LANES];
     uint32_t in_shared = 0;
     EACH_LANE(mask) {
-      places[lane] = locate(i.address, space, warp, lane, bytes);
       offsets[lane] = u64(places[lane]) - u64(shared.data());
-      if (!function.watched || offsets[lane] >= shared.size() || i.action == Action::atomic) continue;
+      if (offsets[lane] >= shared.size()) continue;
       in_shared |= 1u << lane;
       if (i.action == Action::store || i.action == Action::copy) watch.write(offsets[lane], bytes, warp.index, i.action == Action::copy);
       else watch.read(offsets[lane], bytes, warp.index);
@@ -116,18 +134,23 @@ struct Machine {
     const size_t size = i.type.bytes(), count = i.action == Action::store ? i.in.size() : i.to.size();
     char *places[LANES];
     locate_all(places, i, i.space, warp, mask, size * count);
-    EACH_LANE(mask) {
-      char *memory = places[lane];
-      for (size_t j = 0; j < count; j++, memory += size) {
-        u64 value = 0;
-        size == 4 ? memcpy(&value, memory, 4) : memcpy(&value, memory, size);
-        if (i.action == Action::load) {
-          warp[i.to[j]][lane] = i.type.widen(value);
-          continue;
-        }
-        u64 fresh = warp[i.in[j]][lane];
-        if (i.action == Action::atomic) fresh = i.compute(i, value, fresh, warp[i.in[1]][lane], 0), warp[i.to[0]][lane] = value;
-        memcpy(memory, &fresh, size);
+    auto move = size == 1 ? transfer<uint8_t> : size == 2 ? transfer<uint16_t> : size == 4 ? transfer<uint32_t> : transfer<u64>;
+    for (size_t j = 0; j < count; j++) move(i, j, places, warp, mask);
+  }
+
+  // transfer does an access to element j of each lane's vector.
+  template <class Element> static void transfer(const Instruction &i, size_t j, char *const *places, Warp &warp, uint32_t mask) {
+    auto memory = [&](int lane) -> Element & { return ((Element *)places[lane])[j]; };
+    const Type type = i.type;
+    u64 *to = i.action == Action::store ? nullptr : warp[i.to[j]], *in = warp[i.in[j]];
+    if (i.action == Action::load) {
+      EACH_LANE(mask) to[lane] = type.widen(memory(lane));
+    } else if (i.action == Action::store) {
+      EACH_LANE(mask) memory(lane) = in[lane];
+    } else {
+      EACH_LANE(mask) {
+        const u64 old = memory(lane);
+        memory(lane) = i.compute(i, old, in[lane], warp[i.in[1]][lane], 0), to[lane] = old;
       }
     }
   }
@@ -146,6 +169,7 @@ struct Machine {
     switch (i.action) {
       case Action::compute: {
         u64 *to = warp[i.to[0]], *a = warp[i.in[0]], *b = warp[i.in[1]], *c = warp[i.in[2]], *d = warp[i.in[3]];
+        if (i.whole_warp) return i.whole_warp(to, a, b, c, mask);
         EACH_LANE(mask) to[lane] = i.compute(i, a[lane], b[lane], c[lane], d[lane]);
         return;
       }
@@ -191,20 +215,17 @@ struct Machine {
   // stretch runs the lanes that are furthest behind, until they branch or catch up with others.
   void stretch(Warp &warp) {
     const uint32_t ready = warp.live & ~warp.waiting, moving = ready & ~warp.parked;
-    size_t pc = SIZE_MAX, others = SIZE_MAX;
-    uint32_t active = 0;
-    EACH_LANE(moving ? moving : ready) pc = std::min(pc, warp.pc[lane]);
-    EACH_LANE(ready) {
-      if (warp.pc[lane] == pc) active |= 1u << lane;
-      if (warp.pc[lane] > pc) others = std::min(others, warp.pc[lane]);
-    }
+    uint32_t pc = warp.earliest(moving ? moving : ready);
+    const uint32_t active = ready & lanes_where([&](int lane) { return warp.pc[lane] == pc; });
+    const uint32_t others = warp.earliest(ready & lanes_where([&](int lane) { return warp.pc[lane] > pc; }));
     warp.parked &= ~active;
     for (; pc != others; pc++) {
       const Instruction &i = function.code[pc];
-      uint32_t mask = i.guard ? 0 : active;
-      if (i.guard) EACH_LANE(active) mask |= ((warp[i.guard][lane] & 1) ^ i.negated) << lane;
-      const bool whole_warp = i.action == Action::shuffle || i.action == Action::multiply_matrices || i.action == Action::load_matrix;
-      if (whole_warp && moving & ~active) {
+      const u64 *guard = warp[i.guard];
+      uint32_t mask = active;
+      if (i.guard) mask &= lanes_where([&](int lane) { return guard[lane] & 1; }) ^ -uint32_t(i.negated);
+      const bool collective = i.action == Action::shuffle || i.action == Action::multiply_matrices || i.action == Action::load_matrix;
+      if (collective && moving & ~active) {
         warp.parked |= active;
         break;
       }
@@ -212,12 +233,13 @@ struct Machine {
         execute(i, warp, mask);
         continue;
       }
-      EACH_LANE(active) warp.pc[lane] = i.action == Action::branch && mask >> lane & 1 ? i.target : pc + 1;
+      warp.jump(active, pc + 1);
+      if (i.action == Action::branch) warp.jump(mask, i.target);
       if (i.action == Action::barrier) warp.waiting |= mask;
       if (i.action == Action::exit) warp.live &= ~mask;
       return;
     }
-    EACH_LANE(active) warp.pc[lane] = pc;
+    warp.jump(active, pc);
   }
 
   static void number(Warp &warp, int first, int lane, u64 index, const unsigned *sizes) {
@@ -231,6 +253,7 @@ struct Machine {
     for (size_t w = 0; w < warps.size(); w++) {
       Warp &warp = warps[w];
       warp.index = w;
+      warp.registers.reserve(LANES * function.registers.size());
       for (u64 value : function.registers) warp.registers.insert(warp.registers.end(), LANES, value);
       for (int lane = 0; lane < LANES; lane++) {
         number(warp, TID, lane, w * LANES + lane, block);
