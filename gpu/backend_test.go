@@ -47,8 +47,8 @@ func TestKernelsShareATensorsBuffer(t *testing.T) {
 
 // A call has a time limit, and a build has none.
 func TestPrepareFinishesPoCLsBuild(t *testing.T) {
-	withPoCL(t, func(b *Backend) {
-		k, err := b.Prepare(backendtest.Problem("relu:8"))
+	isolated(t, func() []string { return []string{"POCL_CACHE_DIR=" + t.TempDir()} }, func() {
+		k, err := open(t, "opencl:"+poclIndex(t)).Prepare(backendtest.Problem("relu:8"))
 		must(t, err)
 		must(t, k.Close())
 		built, err := filepath.Glob(filepath.Join(os.Getenv("POCL_CACHE_DIR"), "*", "*", "activation", "*", "activation.so"))

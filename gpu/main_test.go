@@ -49,10 +49,10 @@ func withFakeCUDA(t *testing.T, body func(), variables ...string) {
 	}, body)
 }
 
-// withPoCL runs body on PoCL, with a cache of builds that starts empty.
+// withPoCL runs body on PoCL. Its cache of builds is the usual one, which tests share and later runs keep.
 func withPoCL(t *testing.T, body func(*Backend), variables ...string) {
 	t.Helper()
-	isolated(t, func() []string { return append(variables, "POCL_CACHE_DIR="+t.TempDir()) }, func() {
+	isolated(t, func() []string { return variables }, func() {
 		body(open(t, "opencl:"+poclIndex(t)))
 	})
 }

@@ -25,17 +25,18 @@ func TestOpsOnMetal(t *testing.T) {
 	skipIfShort(t)
 	withFakeMetal(t, func() {
 		b := open(t, "metal:0")
-		ops, narrow := tensor.Ops(), [...][]*tensor.Op{backendtest.Ops(tensor.F16), backendtest.Ops(tensor.BF16)}
+		var ops []*tensor.Op
+		narrow := [...][]*tensor.Op{backendtest.Ops(tensor.F16), backendtest.Ops(tensor.BF16)}
 		for i := range narrow[0] {
 			if family := narrow[0][i].Family; family != tensor.Sum && family != tensor.Argmin {
 				ops = append(ops, narrow[i%2][i])
 			}
 		}
-		checkOps(t, b, backendtest.Limits{Shapes: 1, Elements: 1 << 10, Trial: 1 << 11}, ops)
+		checkOps(t, b, backendtest.Limits{Shapes: 1, Elements: 1 << 10, Trial: 1 << 11}, slices.Concat(oneOfEachFamily(tensor.Ops()), oneOfEachFamily(ops)))
 		// One core takes the larger tiles, and eight the smaller and the later passes.
 		for _, cores := range []int{1, 8} {
 			b.info.Tuning = kernels.ForGPU(cores, 256)
-			checkCases(t, oneRun(b), everyPath(tensor.F32))
+			checkCases(t, oneRun(b), oneIn(4, everyPath(tensor.F32)))
 		}
 		checkCases(t, fullCheck(b), everySource())
 		checkCases(t, fullCheck(b), []string{"rand-uniform:1x256x256", "rand-normal:1x256x256"})

@@ -51,6 +51,26 @@ func everySource() []string {
 	}
 }
 
+// oneIn returns every nth of the cases, or all in an exhaustive run.
+func oneIn(n int, cases []string) (kept []string) {
+	for i, written := range cases {
+		if i%n == 0 || testenv.Exhaustive() {
+			kept = append(kept, written)
+		}
+	}
+	return kept
+}
+
+// oneOfEachFamily returns the first op of each family, or all in an exhaustive run.
+func oneOfEachFamily(ops []*tensor.Op) (kept []*tensor.Op) {
+	for _, op := range ops {
+		if testenv.Exhaustive() || !slices.ContainsFunc(kept, func(other *tensor.Op) bool { return other.Family == op.Family }) {
+			kept = append(kept, op)
+		}
+	}
+	return kept
+}
+
 // checkEveryPath judges each case under an NVIDIA card's tuning, and fails if a kernel of those types was left out.
 func checkEveryPath(t *testing.T, b *Backend, judge func(tensor.Case) error, dtypes ...tensor.DType) {
 	t.Helper()
@@ -112,22 +132,28 @@ func skipIfShort(t *testing.T) {
 func TestOpsOnPoCL(t *testing.T) {
 	skipIfShort(t)
 	withPoCL(t, func(b *Backend) {
-		checkOps(t, b, backendtest.Limits{Shapes: 8, Elements: 1 << 18}, tensor.Ops())
-		checkCases(t, fullCheck(b), everySource())
+		checkOps(t, b, backendtest.Limits{Shapes: 8, Elements: 1 << 18}, oneOfEachFamily(tensor.Ops()))
+		checkCases(t, fullCheck(b), oneIn(4, everySource()))
 	})
 }
 
 // No user runs these builds on a CPU, and PoCL makes them three times as fast unoptimised.
 func TestOpsOnPoCLWithGPUParameters(t *testing.T) {
 	skipIfShort(t)
-	withPoCL(t, func(b *Backend) { checkEveryPath(t, b, fullCheck(b), tensor.F32) },
-		"POCL_MAX_WORK_GROUP_SIZE=256", "POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable")
+	withPoCL(t, func(b *Backend) {
+		if testenv.Exhaustive() {
+			checkEveryPath(t, b, fullCheck(b), tensor.F32)
+			return
+		}
+		b.info.Tuning = kernels.ForNVIDIA(8)
+		checkCases(t, fullCheck(b), oneIn(9, everyPath(tensor.F32)))
+	}, "POCL_MAX_WORK_GROUP_SIZE=256", "POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable")
 }
 
 func TestOpsAsEmbeddedPTX(t *testing.T) {
-	limits := backendtest.Limits{Shapes: 8, Elements: 1 << 17}
-	if testing.Short() {
-		limits = backendtest.Limits{Shapes: 1, Elements: 1 << 12, Trial: 1 << 12}
+	limits := backendtest.Limits{Shapes: 2, Elements: 1 << 12, Trial: 1 << 14}
+	if testenv.Exhaustive() {
+		limits = backendtest.Limits{Shapes: 8, Elements: 1 << 17}
 	}
 	withFakeCUDA(t, func() {
 		b := open(t, "cuda:0")
@@ -183,11 +209,14 @@ func TestOpsUnderOclgrind(t *testing.T) {
 	skipIfShort(t)
 	for name, body := range map[string]func(*testing.T, *Backend){
 		"gpu": func(t *testing.T, b *Backend) {
-			checkEveryPath(t, b, oneRun(b), tensor.F32)
+			if testenv.Exhaustive() {
+				checkEveryPath(t, b, oneRun(b), tensor.F32)
+			}
+			b.info.Tuning = kernels.ForNVIDIA(1)
 			checkCases(t, oneRun(b), everySource())
 		},
 		"CPU": func(t *testing.T, b *Backend) {
-			checkCases(t, oneRun(b), append(everyPath(tensor.F32), everySource()...))
+			checkCases(t, oneRun(b), oneIn(9, append(everyPath(tensor.F32), everySource()...)))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -22,7 +22,7 @@ var linkOnce = sync.OnceValues(func() ([]byte, error) {
 		return nil, err
 	}
 	linked = filepath.Join(dir, "tensortop")
-	return exec.Command("go", "build", "-o", linked, "..").CombinedOutput()
+	return exec.Command("go", "build", "-ldflags=-s -w", "-o", linked, "..").CombinedOutput()
 })
 
 func TestMain(m *testing.M) {
@@ -47,6 +47,7 @@ func builtBinary(t *testing.T) string {
 // The script for a real card drives the real binary, so on the fake driver it
 // also tries every command from end to end.
 func TestTheBinaryOnCUDA(t *testing.T) {
+	t.Parallel()
 	binary, fake, dir := builtBinary(t), cudatest.Fake(t), t.TempDir()
 	expect := func(variable string, code int, words string, args ...string) {
 		t.Helper()
@@ -67,7 +68,8 @@ func TestTheBinaryOnCUDA(t *testing.T) {
 	expect("FAKE_CUDA_THROTTLE=4", 0, "power limit", append(run, "relu:8")...)
 	expect("FAKE_CUDA_CAPABILITY=80", 0, "no tensor cores: they need K and N", append(run, "matmul:7:f16")...)
 	python, words := testenv.Program(t, "python3"), "compare-crashing: ok"
-	if withTorch := os.Getenv("TENSORTOP_TEST_TORCH"); withTorch != "" {
+	// With PyTorch, the script starts the binary once more for each op.
+	if withTorch := os.Getenv("TENSORTOP_TEST_TORCH"); withTorch != "" && testenv.Exhaustive() {
 		python, words = withTorch, "answers-cuda0: ok"
 	}
 	expect("FAKE_CUDA_CARDS=1", 0, words, python, "-B", "realcard.py", binary, "--small", "--out", filepath.Join(dir, "results"))
@@ -75,6 +77,7 @@ func TestTheBinaryOnCUDA(t *testing.T) {
 	// Each stand-in for compute-sanitizer runs the program unless it exits first, and prints reports by a rule.
 	const sanitize = `import sys, pathlib, realcard
 trial = realcard.Trial(sys.argv[1], pathlib.Path(sys.argv[2]), small=True)
+realcard.SMALL_CASES = ["transpose:3x5"]
 realcard.sanitize(trial)
 sys.exit(trial.failed)`
 	const report = `echo "Invalid __global__ write; Race reported"`
@@ -85,7 +88,7 @@ sys.exit(trial.failed)`
 	}{
 		{`case "$*" in *.cu) ` + report + `;; esac`, 0, "racecheck: ok"},
 		{`true`, 1, "memcheck-planted-bug: FAILED"},
-		{`case "$*" in *.cu) ` + report + `;; *) exit 0;; esac`, 1, `no "9 ok"`},
+		{`case "$*" in *.cu) ` + report + `;; *) exit 0;; esac`, 1, `no "1 ok"`},
 		{report, 1, "racecheck: FAILED"},
 	} {
 		tools := t.TempDir()

@@ -39,7 +39,8 @@ var (
 // Where rows are whole packs, a kernel that is bound by memory moves 16 bytes at a time in every type.
 func TestLoadsAre16BytesWide(t *testing.T) {
 	for _, m := range Embedded(SM50, SM80) {
-		count := func(instruction *regexp.Regexp) int { return len(instruction.FindAllString(ptxOf(t, m), -1)) }
+		ptx := ptxOf(t, m)
+		count := func(instruction *regexp.Regexp) int { return len(instruction.FindAllString(ptx, -1)) }
 		wide, single, wideStores := count(wideLoad), count(singleLoad), count(wideStore)
 		var ok bool
 		switch {
@@ -71,6 +72,7 @@ func TestLoadsAre16BytesWide(t *testing.T) {
 
 var spills = regexp.MustCompile(`[1-9]\d* bytes (stack frame|spill)`)
 
+// Unless the run is exhaustive, each architecture takes a different quarter of its modules.
 func TestNothingSpills(t *testing.T) {
 	if testing.Short() {
 		t.Skip("assembles every kernel")
@@ -81,12 +83,19 @@ func TestNothingSpills(t *testing.T) {
 	}
 	plain, all := Embedded(SM50), Embedded(SM80)
 	newer := slices.DeleteFunc(Embedded(SM80), func(m Module) bool { return m.Capability == 0 })
-	for arch, modules := range map[string][]Module{"sm_50": plain, "sm_80": newer, "sm_86": all, "sm_90": all} {
-		t.Run(arch, func(t *testing.T) {
+	targets := []struct {
+		arch    string
+		modules []Module
+	}{{"sm_50", plain}, {"sm_80", newer}, {"sm_86", all}, {"sm_90", all}}
+	for turn, target := range targets {
+		t.Run(target.arch, func(t *testing.T) {
 			t.Parallel()
 			cubin := filepath.Join(t.TempDir(), "out.cubin")
-			for _, m := range modules {
-				report, err := exec.Command(ptxas, "-v", "-arch="+arch, "-o", cubin, filepath.Join("ptx", m.Name+".ptx")).CombinedOutput()
+			for i, m := range target.modules {
+				if i%len(targets) != turn && !testenv.Exhaustive() {
+					continue
+				}
+				report, err := exec.Command(ptxas, "-v", "-arch="+target.arch, "-o", cubin, filepath.Join("ptx", m.Name+".ptx")).CombinedOutput()
 				if err != nil || !strings.Contains(string(report), " 0 bytes spill stores") || spills.Match(report) {
 					t.Errorf("%s: %v\n%s", m.Name, err, report)
 				}

@@ -137,8 +137,12 @@ var pairs = []struct {
 
 func TestPairs(t *testing.T) {
 	t.Parallel()
-	// One card is for data centres, and the other for desks.
-	for _, capability := range []int{80, 86} {
+	// One card is for desks, and the other for data centres.
+	capabilities := []int{86}
+	if testenv.Exhaustive() {
+		capabilities = append(capabilities, 80)
+	}
+	for _, capability := range capabilities {
 		t.Run(fmt.Sprint("sm_", capability), func(t *testing.T) {
 			t.Parallel()
 			b := buildPairs(t, capability)
