@@ -13,8 +13,7 @@ import (
 const leastRunAlone = 200 * time.Millisecond
 
 // blame finds which side caused a fault during the pairs. The sides share buffers and a heap, so the
-// one that failed may have used memory that the other spoiled.
-// The other therefore runs alone, for
+// one that failed may have used memory that the other spoiled. The other therefore runs alone, for
 // as long as the race has, and takes the blame if it fails there.
 func (r *race) blame(ctx context.Context, err error) error {
 	fault, ok := errors.AsType[*client.SideFault](err)

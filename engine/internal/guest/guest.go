@@ -7,11 +7,10 @@
 package guest
 
 import (
+	"embed"
 	"encoding/json"
 	"errors"
 	"strings"
-
-	"embed"
 
 	"github.com/tensortop/tensortop/tensor"
 )

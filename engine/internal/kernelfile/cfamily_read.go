@@ -12,7 +12,6 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/directive"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/sources"
-	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/suggest"
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/toolchain"
 )
 
@@ -184,8 +183,7 @@ func (f *File) calledNames() []string {
 	return names
 }
 
-// callNamed points a C-family kernel's call at the function that it is named after. Where
-// no call line gives fitting arguments they follow the parameters' names, and the check judges that.
+// callNamed points a C-family kernel's call at the function that it is named after.
 func (f *File) callNamed() error {
 	var function csource.Function
 	changed, err := f.spec.CallNamed(func(name string) string {
@@ -201,16 +199,9 @@ func (f *File) callNamed() error {
 		}
 		return ""
 	})
-	if !changed || function.Name == "" || f.spec.Custom() {
-		return err
+	if changed && function.Name != "" {
+		parts, _ := cdirective.SplitCall(f.spec.Calls[0].Text)
+		f.fitCall(function, len(parts.Arguments))
 	}
-	call := &f.spec.Calls[0]
-	if parts, _ := cdirective.SplitCall(call.Text); !call.Implied && suggest.Takes(function, len(parts.Arguments)) {
-		return nil
-	}
-	if guess, complete := suggest.Call(f.spec, function); complete && guess != call.Text {
-		call.Text, call.Implied = guess, false
-		f.warn("called as %s, going by its parameters; a call line would say otherwise", guess)
-	}
-	return nil
+	return err
 }

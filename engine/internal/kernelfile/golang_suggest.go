@@ -57,8 +57,7 @@ func (f *File) suggestGo(own *gosource.File) error {
 		return fmt.Errorf("%s %w %s that takes only slices and numbers. For a method, or other types, write the lines yourself, as in\n"+
 			"    // tensortop: op matmul\n    // tensortop: call Engine{}.Multiply(a, b, c, m, n, k)", file.Name, directive.ErrNoKernel, text.Clip(file.Chosen))
 	}
-	return &Error{Kind: NoDirectives, Message: file.Name + " has no directives, and no function that takes only slices and numbers. A kernel file says what it computes, as in\n" +
-		"    // tensortop: op matmul\n`tensortop new OP FILE` writes one that works."}
+	return f.nothingToSuggest("only slices and numbers")
 }
 
 // withGoCalls offers call lines for the error of a build in which the implied call does not fit.
@@ -98,7 +97,7 @@ func (g *goFile) advice(function gosource.Function) string {
 	return ""
 }
 
-// callNamedInGo calls the function that FILE#NAME or a section names, with arguments in the order that its parameters suggest.
+// callNamedInGo is [File.callNamed] for Go.
 func (f *File) callNamedInGo() error {
 	var function gosource.Function
 	changed, err := f.spec.CallNamed(func(name string) string {
@@ -107,17 +106,9 @@ func (f *File) callNamedInGo() error {
 		}
 		return function.Name
 	})
-	inC, ok := function.InC()
-	if !changed || !ok || f.spec.Custom() {
-		return err
+	if inC, ok := function.InC(); changed && ok {
+		call, _ := gosource.ParseCall(f.spec.Calls[0].Text)
+		f.fitCall(inC, len(call.Arguments))
 	}
-	call := &f.spec.Calls[0]
-	if parts, _ := gosource.ParseCall(call.Text); !call.Implied && len(parts.Arguments) == len(function.Parameters) {
-		return nil
-	}
-	if guess, complete := suggest.Call(f.spec, inC); complete && guess != call.Text {
-		call.Text, call.Implied = inGo(guess), false
-		f.warn("called as %s, going by its parameters; a call line would say otherwise", call.Text)
-	}
-	return nil
+	return err
 }

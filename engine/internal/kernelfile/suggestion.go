@@ -82,10 +82,14 @@ func (f *File) suggestDirectives(ctx context.Context) error {
 		}
 		return err
 	case choices == nil:
-		return &Error{Kind: NoDirectives, Message: fmt.Sprintf("%s has no directives, and no function that takes a buffer. A kernel file says what it computes, as in\n"+
-			"    // tensortop: op matmul\n`tensortop new OP FILE` writes one that works.", file.Name)}
+		return f.nothingToSuggest("a buffer")
 	}
 	return f.offer(choices)
+}
+
+func (f *File) nothingToSuggest(parameters string) *Error {
+	return &Error{Kind: NoDirectives, Message: fmt.Sprintf("%s has no directives, and no function that takes %s. A kernel file says what it computes, as in\n"+
+		"    // tensortop: op matmul\n`tensortop new OP FILE` writes one that works.", f.fileName(), parameters)}
 }
 
 // offer returns the error that suggests the first choice, and holds the rest.
@@ -103,6 +107,21 @@ func (f *File) otherFunctions(names []string) string {
 		return ""
 	}
 	return fmt.Sprintf("It also has %s. For another function's lines, name it: %s", strings.Join(names, ", "), kernelname.Join(f.Name, names[0]))
+}
+
+// fitCall orders the call's arguments by the parameters' names, unless a call line already gives a fitting number of them. The check judges that.
+func (f *File) fitCall(function csource.Function, arguments int) {
+	call := &f.spec.Calls[0]
+	if f.spec.Custom() || !call.Implied && suggest.Takes(function, arguments) {
+		return
+	}
+	if guess, complete := suggest.Call(f.spec, function); complete && guess != call.Text {
+		if f.Language == Go {
+			guess = inGo(guess)
+		}
+		call.Text, call.Implied = guess, false
+		f.warn("called as %s, going by its parameters; a call line would say otherwise", guess)
+	}
 }
 
 // otherCalls guesses at a call line for a function that does not take the op's arguments in their order.

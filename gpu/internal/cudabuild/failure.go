@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tensortop/tensortop/gpu/internal/nvrtc"
-
 	"github.com/tensortop/tensortop/internal/gpucode"
 )
 
