@@ -4,7 +4,9 @@ import (
 	"context"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile/internal/csource"
@@ -22,10 +24,11 @@ var (
 // headerFolders are where projects keep their headers, beside a source file or above it.
 var headerFolders = []string{".", "include", "common", "vendor", "third_party"}
 
-// isShared reports whether a folder is like /tmp. What is found nearby gets run, so it must not be a stranger's.
+// isShared reports whether anyone may write to a folder, which Windows' modes do not tell.
+// What is found nearby gets run, so it must not be a stranger's.
 func isShared(folder string) bool {
 	info, err := os.Stat(folder)
-	return err != nil || info.Mode()&os.ModeSticky != 0
+	return err != nil || runtime.GOOS != "windows" && info.Mode()&0o002 != 0
 }
 
 // Supply returns a line that gives a failed build what it lacked, from the files nearby, or "".
@@ -39,7 +42,7 @@ func (s *Suggestion) Supply(ctx context.Context, failure string) string {
 	if s.file.Language.InGuest() || isShared(s.file.tree.Dir) {
 		return ""
 	}
-	if header := lacking(missingHeader); header != "" {
+	if header := lacking(missingHeader); filepath.IsLocal(header) { // with ../ it could lie anywhere
 		return s.file.folderWith(ctx, header)
 	}
 	if name := lacking(missingFunction); name != "" {
@@ -60,8 +63,9 @@ func (f *File) folderWith(ctx context.Context, header string) string {
 			break
 		}
 		for _, folder := range headerFolders {
-			if _, err := f.tree.Origin.Read(ctx, f.tree.Abs(path.Join(above, folder, header))); err == nil {
-				return "flags -I" + path.Join(above, folder)
+			folder = path.Join(above, folder)
+			if _, err := f.tree.Origin.Read(ctx, f.tree.Abs(path.Join(folder, header))); err == nil && !isShared(f.tree.Abs(folder)) {
+				return "flags -I" + folder
 			}
 		}
 	}

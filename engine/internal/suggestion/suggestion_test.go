@@ -1,6 +1,7 @@
 package suggestion_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -140,11 +141,14 @@ func TestWhatTheBuildLacksIsFoundNearby(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantOfferFor(t, filepath.Join(dir, "src", "k.c"), "op relu; source parts.c; flags -include settings.h; flags -I../include; call relu(x, y, n)", passed)
-	// A folder like /tmp is not searched.
-	if err := os.Chmod(dir, os.ModeSticky|0o777); err != nil {
-		t.Fatal(err)
+	if runtime.GOOS == "windows" {
+		return
 	}
-	if runtime.GOOS != "windows" {
+	// Nothing is taken from a folder that anyone may write to, or from under one.
+	for _, shared := range []string{dir, filepath.Join(dir, "include")} {
+		if err := errors.Join(os.Chmod(dir, 0o700), os.Chmod(shared, 0o777)); err != nil {
+			t.Fatal(err)
+		}
 		wantOfferFor(t, filepath.Join(dir, "src", "k.c"), "op relu; call relu(x, y, n)", "could not be tried")
 	}
 }
