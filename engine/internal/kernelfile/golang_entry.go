@@ -166,10 +166,17 @@ func (g *goFile) statement(line directive.Call, names []string, values Values) s
 			}
 		}
 	}
-	conversion := ""
+	conversion, whole := "", ""
 	result, _, indexed := strings.Cut(call.Result, "[")
 	if n := g.resolve(result, names); n >= 0 && n < len(buffers) {
-		if !indexed {
+		switch {
+		case indexed:
+		case len(function.Results) == 1 && strings.HasPrefix(function.Results[0], "[]"):
+			whole = rename(result)
+			if returned := function.Results[0]; !slices.Contains(function.TypeParameters, returned[2:]) {
+				whole = passSlice(whole, buffers[n].DType, returned)
+			}
+		default:
 			call.Result += "[0]"
 		}
 		conversion = resultConversion(function.Results, buffers[n].DType)
@@ -178,6 +185,10 @@ func (g *goFile) statement(line directive.Call, names []string, values Values) s
 	if slices.Equal(function.Results, []string{"error"}) && call.Result == "" {
 		return "if err := " + call.String() + "; err != nil { panic(err) }"
 	}
+	if whole != "" {
+		call.Result = ""
+		return fmt.Sprintf(goCopyResult, whole, call.String(), "the slice returned is not the size of "+result)
+	}
 	if conversion != "" {
 		target := call.Result
 		call.Result = ""
@@ -185,6 +196,9 @@ func (g *goFile) statement(line directive.Call, names []string, values Values) s
 	}
 	return call.String()
 }
+
+// goCopyResult stores a slice that a call returns. A package may have a copy of its own, so it has a loop.
+const goCopyResult = `if into, from := %s, %s; len(into) != len(from) { panic(%q) } else { for i := range from { into[i] = from[i] } }`
 
 // resultConversion names the type to which a result is converted, such as an int that is an index, or is "".
 // A float is never made an integer, and nothing is made the bits of a narrow float.
@@ -198,7 +212,7 @@ func resultConversion(results []string, dtype tensor.DType) string {
 	return ""
 }
 
-// passSlice gives a buffer to a pointer as its first element, and to a slice of a named type as that type.
+// passSlice gives a buffer to a pointer as its first element, to a slice of a named type as that type, and to a complex slice as pairs.
 func passSlice(buffer string, dtype tensor.DType, wanted string) string {
 	element := gosource.Element(dtype)
 	named, isSlice := strings.CutPrefix(wanted, "[]")
@@ -208,6 +222,8 @@ func passSlice(buffer string, dtype tensor.DType, wanted string) string {
 		return "&" + buffer + "[0]"
 	case wanted == "[]int" && dtype == tensor.I64:
 		return reinterpreted
+	case wanted == "[]complex64" && element == "float32", wanted == "[]complex128" && element == "float64":
+		return fmt.Sprintf("(%s)[:len(%[2]s)/2:len(%[2]s)/2]", reinterpreted, buffer)
 	case isSlice && !gosource.IsNumber(named) && token.IsIdentifier(strings.Replace(named, ".", "", 1)):
 		// The pointer converts only if the named type is the buffer's underneath.
 		return fmt.Sprintf("func() %s { _ = (*%s)((*%s)(nil)); return %s }()", wanted, element, named, reinterpreted)

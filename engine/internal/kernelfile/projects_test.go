@@ -79,3 +79,38 @@ const int scale = 2;
 	r = checkUnrun(t, write(t, "k.cu", kernel, "lib.h", library+"int broken = oops;\n"), "")
 	wantAll(t, fmt.Sprint(r.Errors), "the host code of lib.h was set aside", "oops")
 }
+
+func TestInstancesOfAHostTemplateAreSetAsideWithIt(t *testing.T) {
+	t.Setenv("LD_LIBRARY_PATH", cudatest.Fake(t))
+	const code = `template <class T> void launch(const T *x, T *y, int n);
+template <> void launch<double>(const double *x, double *y, int n) { elsewhere(x); }
+template <class T> __global__ void lift(const T *x, T *y, int n) { y[threadIdx.x] = max(x[threadIdx.x], T(0)); }
+template __global__ void lift<float>(const float *x, float *y, int n);
+template <class T> void launch(const T *x, T *y, int n) { lift<<<1, n>>>(x, y, n); }
+extern template void launch<int>(const int *x, int *y, int n);
+template void launch<float>(const float *x, float *y, int n);
+`
+	r := wantRight(t, write(t, "k.cu", relu+directives("grid 1; block n; call lift<float>(x, y, n)")+code))
+	wantAll(t, r.Device.Detail, "NVRTC")
+	wantAll(t, measure(t, write(t, "k.cu", relu+directives("grid 1; block n; call lift(x, y, n)")+code)).Error, "as in lift<float>(...)")
+}
+
+func TestASetupKeepsAPlanInScratch(t *testing.T) {
+	t.Parallel()
+	wantRight(t, write(t, "k.cpp", relu+directives("scratch p i64[1]; setup p[0] = (long long)make(n); call use((plan *)p[0], x, y)")+`struct plan { int n; };
+plan *make(int n) { return new plan{n}; }
+void use(plan *p, const float *x, float *y) { for (int i = 0; i < p->n; i++) y[i] = x[i] < 0 ? 0 : x[i]; }
+`))
+}
+
+func TestAGoKernelReturnsASlice(t *testing.T) {
+	t.Parallel()
+	const code = `package k
+func lift(x []complex64) (y []complex64) {
+	for _, v := range x { y = append(y, complex(max(real(v), 0), max(imag(v), 0))) }
+	return y
+}
+`
+	wantRight(t, write(t, "k.go", directives("op relu; shape 40; require n % 2 == 0; call y = lift(x)")+code))
+	wantAll(t, measure(t, write(t, "k.go", directives("op relu; shape 40; call y = lift(nil)")+code)).Error, "not the size of y")
+}

@@ -141,13 +141,13 @@ func (v *variant) statement(call directive.Call, names []string) string {
 	}
 	buffer, _ := bufferIn(v.spec, parts.Result[:min(1, len(parts.Result))])
 	returned, known := ctype.Scalar(function.Result, function.aliases)
-	if known && returned.Integer && buffer.DType.Roundoff() > 0 && returned.Fits(buffer.DType) {
+	if known && parts.Cast == nil && returned.Integer && buffer.DType.Roundoff() > 0 && returned.Fits(buffer.DType) {
 		// A narrow float that is returned as its bits is stored as them, and not converted.
 		result = fmt.Sprintf("*(unsigned %s *)&%s", map[int]string{1: "char", 2: "short"}[buffer.DType.Size()], result)
 	} else if known {
 		guards += needsOwnType(buffer, "the result cannot be converted; return its bits")
 	}
-	return guards + result + " = " + statement
+	return guards + result + " = " + lex.Join(parts.Cast) + statement
 }
 
 // needsOwnType stops the build if the compiler lacks the buffer's type, and would treat its bits as a number.

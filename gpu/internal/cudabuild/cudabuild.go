@@ -139,6 +139,8 @@ func (r request) buildWithNVCC(newest int) (*Code, error) {
 	return code, err
 }
 
+var needsTemplateArguments = regexp.MustCompile(`in the kernel's name: error: cannot determine which instance of function template "([^"]+)"`)
+
 // plainTarget is ptxas's complaint of an instruction that a target such as sm_90a may have.
 var plainTarget = regexp.MustCompile(`not supported on \.target '(sm|compute)_\d+'`)
 
@@ -206,6 +208,9 @@ func (r request) buildFor(c compiler, arch nvflags.Architecture) (*Code, error) 
 	}
 	if refused, ok := errors.AsType[*driver.CompileError](err); ok {
 		refused.Log = placeInNames.ReplaceAllString(refused.Log, "in the kernel's name")
+		if match := needsTemplateArguments.FindStringSubmatch(refused.Log); match != nil {
+			refused.Log += fmt.Sprintf("\nA launch deduces no template arguments; give them in the call, as in %s<float>(...)", match[1])
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -13,8 +13,8 @@ import (
 
 // Parts is a call taken apart.
 type Parts struct {
-	// Result is what the returned value is assigned to, if anything.
-	Result []lex.Token
+	// Result is what the returned value is assigned to, if anything, and Cast what converts it first.
+	Result, Cast []lex.Token
 	// Callee is the function with its namespaces and template arguments.
 	Callee    []lex.Token
 	Name      string
@@ -22,11 +22,15 @@ type Parts struct {
 	Arguments [][]lex.Token
 }
 
-// SplitCall reads "f(...)", "ns::f<...>(...)" or "y[0] = f(...)".
+// SplitCall reads "f(...)", "ns::f<...>(...)", "y[0] = f(...)" or "y[0] = (type)f(...)".
 func SplitCall(call string) (parts Parts, ok bool) {
 	tokens := csource.Tokens(call)
 	if i := lex.Index(tokens, "="); i >= 0 {
 		parts.Result, tokens = tokens[:i], tokens[i+1:]
+		if len(tokens) > 0 && tokens[0].Text == "(" {
+			end := min(lex.Closing(tokens, 0)+1, len(tokens))
+			parts.Cast, tokens = tokens[:end], tokens[end:]
+		}
 	}
 	i := 0
 	for ; i < len(tokens) && (tokens[i].Kind == lex.Name && (i == 0 || tokens[i-1].Text == "::") || tokens[i].Text == "::"); i++ {

@@ -133,7 +133,9 @@ func scopeAt(code []lex.Token) (length int, scope string) {
 
 func declarationAt(code []lex.Token) Declaration {
 	var template []Parameter
-	start, parameters, settled := 0, -1, false
+	start, name, parameters, settled := 0, 0, -1, false
+	// A specialisation or an explicit instantiation may have template arguments between its name and its parameters.
+	templated := lex.Has(code[:min(len(code), 2)], "template")
 	for i := 0; i < len(code); i++ {
 		switch t := code[i].Text; {
 		case t == "template" && i+1 < len(code) && code[i+1].Text == "<":
@@ -143,20 +145,24 @@ func declarationAt(code []lex.Token) Declaration {
 			for i+1 < len(code) && code[i+1].Kind == lex.Punctuation && !lex.Has(code[i+1:i+2], "(", ";", "{") {
 				i++
 			}
-			parameters, settled = i+1, true
+			name, parameters, settled = i, i+1, true
 		case t == "=" && !settled, t == "typedef":
 			parameters, settled = -1, true
 		case t == ":" || t == "->":
 			settled = true
 		case t == "(" && !settled && i > start && code[i-1].Kind == lex.Name && !slices.Contains(attributes, code[i-1].Text):
-			parameters, i = i, lex.Closing(code, i)
+			name, parameters, i = i-1, i, lex.Closing(code, i)
+		case t == "<" && templated && !settled && parameters < 0 && i > start && code[i-1].Kind == lex.Name:
+			if open := lex.Closing(code, i) + 1; open < len(code) && code[open].Text == "(" {
+				name, parameters, i = i-1, open, lex.Closing(code, open)
+			}
 		case t == "(" || t == "[" || t == "{" && parameters < 0:
 			i = lex.Closing(code, i)
 		case t == "{":
 			end := min(lex.Closing(code, i)+1, len(code))
-			return Declaration{code[:end], code[:i], newFunction(code[start:i], parameters-start, template, code[i:end])}
+			return Declaration{code[:end], code[:i], newFunction(code[start:i], name-start, parameters-start, template, code[i:end])}
 		case t == ";":
-			return Declaration{code[:i+1], code[:i+1], newFunction(code[start:i], parameters-start, template, nil)}
+			return Declaration{code[:i+1], code[:i+1], newFunction(code[start:i], name-start, parameters-start, template, nil)}
 		case t == "}":
 			return Declaration{Tokens: code[:i], Head: code[:i]}
 		}
@@ -164,13 +170,13 @@ func declarationAt(code []lex.Token) Declaration {
 	return Declaration{Tokens: code, Head: code}
 }
 
-func newFunction(head []lex.Token, open int, template []Parameter, body []lex.Token) *Function {
+func newFunction(head []lex.Token, name, open int, template []Parameter, body []lex.Token) *Function {
 	defined := body != nil
-	if open < 1 || open >= len(head) || head[open].Text != "(" || open == 1 && !defined {
+	if name < 0 || open < 1 || open >= len(head) || head[open].Text != "(" || open == 1 && !defined {
 		return nil
 	}
 	end := lex.Closing(head, open)
-	before := head[:open-1]
+	before := head[:name]
 	kernel := lex.Has(before, "__global__", "__kernel", "kernel")
 	result := ""
 	if len(before) > 0 {
@@ -181,7 +187,7 @@ func newFunction(head []lex.Token, open int, template []Parameter, body []lex.To
 		parameters = asLaunched(parameters)
 	}
 	return &Function{
-		Name: head[open-1].Text, Line: head[open-1].Line,
+		Name: head[name].Text, Line: head[name].Line,
 		Parameters: parameters, Template: template,
 		Signature: lex.Join(head[:min(end+1, len(head))]), Result: result,
 		Kernel: kernel, Device: kernel || lex.Has(before, "__device__"),

@@ -189,7 +189,7 @@ func (b *builder) clean(log string) string {
 	log = strings.NewReplacer(pairs...).Replace(packageHeading.ReplaceAllString(strings.ReplaceAll(log, "\r\n", "\n"), ""))
 	switch {
 	case b.lone && (strings.Contains(log, "no required module provides") || heldBack.MatchString(log)):
-		log += fmt.Sprintf("%s is in no module; run go mod init and go mod tidy in its folder", b.Files[0].Name)
+		log += fmt.Sprintf("%s is in no module; run go mod init with the project's import path, then go mod tidy, in the project's top folder", b.Files[0].Name)
 	case heldBack.MatchString(log):
 		log += fmt.Sprintf("tensortop downloads nothing, and leaves go.mod and go.sum alone; run go build ./... in %s first", b.root)
 	}
