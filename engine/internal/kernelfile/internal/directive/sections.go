@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tensortop/tensortop/internal/kernelname"
 	"github.com/tensortop/tensortop/internal/text"
@@ -34,7 +35,10 @@ type section struct {
 	lines []Line
 }
 
-var kernelName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_+-]{0,63}$`)
+// kernelName leaves the length to longestName, since a counted repeat of all letters would slow the start of every process.
+var kernelName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_+-]*$`)
+
+const longestName = 64
 
 // split parts a file's lines into those above the first kernel line, and the sections.
 func (p *parser) split(lines []Line) (common []Line, sections []section, err error) {
@@ -45,7 +49,7 @@ func (p *parser) split(lines []Line) (common []Line, sections []section, err err
 		case word != "kernel":
 			last := &sections[len(sections)-1]
 			last.lines = append(last.lines, line)
-		case !kernelName.MatchString(name):
+		case !kernelName.MatchString(name) || utf8.RuneCountInString(name) > longestName:
 			return nil, nil, p.Errorf(line.Number, "%q cannot name a kernel; expected one word of letters, digits, _ and -, as in: kernel tiled", text.Clip(name))
 		case len(sections) == maxKernels:
 			return nil, nil, p.Errorf(line.Number, "a file has at most %d kernels", maxKernels)

@@ -62,6 +62,8 @@ func TestASectionTakesTheCommonLinesThatItLacks(t *testing.T) {
 		{"g", "op relu; kernel a; call g(x); kernel b; call g(y)", "k.c has no kernel or function called g alone: a and b both call it"},
 		{"a", "op relu; kernel a; kernel A", "k.c:3: line 2 already has a kernel a"},
 		{"a", "op relu; kernel two words", `k.c:2: "two words" cannot name a kernel`},
+		{"", "op relu; kernel " + strings.Repeat("核", 64) + "; kernel b", "k.c has the kernels 核"},
+		{"", "op relu; kernel " + strings.Repeat("a", 65) + "; kernel b", `k.c:2: "aaa`},
 		{"a", "kernel a; op relu; op tanh", "k.c:3: op is already given on line 2"},
 		{"a", "op relu; kernel a; tune T = 1; tune T = 2", "k.c:4: the name T is already in use"},
 		{"b", "kernel a; op relu; kernel b", "k.c:3: the op is not given"},
