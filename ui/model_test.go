@@ -14,6 +14,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/tuning"
+	"github.com/tensortop/tensortop/internal/testenv"
 	"github.com/tensortop/tensortop/themes"
 )
 
@@ -30,6 +31,14 @@ func (r *harness) expectExactFit() {
 	}
 }
 
+// randomTries is how many of an exhaustive run's random cases to try.
+func randomTries(exhaustive int) int {
+	if testenv.Exhaustive() {
+		return exhaustive
+	}
+	return exhaustive / 5
+}
+
 // Small sizes are where the arithmetic goes wrong, so they are tried more closely.
 func TestEveryViewFitsAnySize(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
@@ -39,7 +48,7 @@ func TestEveryViewFitsAnySize(t *testing.T) {
 			r := newHarness(t, backends, 80, 24, Options{ASCII: backends == 3})
 			r.press(strings.Fields(keys)...)
 			sizes := [][2]int{{0, 0}, {1, 70}, {250, 1}, {250, 70}, {random.IntN(251), random.IntN(71)}}
-			for range map[bool]int{false: 40, true: 3}[testing.Short()] {
+			for range randomTries(40) {
 				sizes = append(sizes, [2]int{random.IntN(random.IntN(120) + 1), random.IntN(random.IntN(36) + 1)})
 			}
 			for _, size := range sizes {
@@ -70,7 +79,7 @@ func TestRandomInputNeverBreaksTheScreen(t *testing.T) {
 		if backends == 3 {
 			r.fake.snap.Cases, r.fake.snap.Selected, r.fake.snap.Sweep = nil, -1, nil
 		}
-		for range map[bool]int{false: 600, true: 60}[testing.Short()] {
+		for range randomTries(600) {
 			x, y := random.IntN(130), random.IntN(40)
 			switch random.IntN(8) {
 			case 0:

@@ -121,7 +121,7 @@ func TestTuningShowsEveryOutcomeAtAnySize(t *testing.T) {
 				r.Update(tea.WindowSizeMsg{Width: size[0], Height: size[1]})
 				r.expect("p50", "p95", "p99")
 			}
-			for range map[bool]int{false: 30, true: 3}[testing.Short()] {
+			for range randomTries(30) {
 				r.Update(tea.WindowSizeMsg{Width: random.IntN(random.IntN(250) + 1), Height: random.IntN(random.IntN(70) + 1)})
 				r.expectExactFit()
 			}

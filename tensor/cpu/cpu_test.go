@@ -60,8 +60,11 @@ func TestAZeroCaseIsUnsupported(t *testing.T) {
 
 func TestEveryOpMatchesTheReference(t *testing.T) {
 	limits := backendtest.Limits{Shapes: 8, Elements: 1 << 18}
-	if testing.Short() {
+	switch {
+	case testing.Short():
 		limits = backendtest.Limits{Shapes: 1, Elements: 1 << 12, Trial: 1 << 14}
+	case !testenv.Exhaustive():
+		limits = backendtest.Limits{Shapes: 4, Elements: 1 << 15, Trial: 1 << 18}
 	}
 	for name, dtypes := range backendTypes {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/internal/worker"
+	"github.com/tensortop/tensortop/internal/testenv"
 )
 
 var (
@@ -20,6 +21,8 @@ const (
 	fewestRight, fewestWrong = 40, 60
 	// shortSample is the inverse of the share of the files that -short runs.
 	shortSample = 8
+	// Unless the run is exhaustive, these are the same for the right kernels that are run, and that are mutated.
+	rightSample, mutatedSample = 2, 8
 )
 
 // tally counts the kernels by what they are, and by what became of them.
@@ -33,22 +36,22 @@ func TestCorpus(t *testing.T) {
 	var n tally
 	var ran atomic.Int64
 	listed := int64(0)
-	each := func(folder string, test func(*testing.T, kernel)) {
+	each := func(folder string, test func(*testing.T, int, kernel)) {
 		t.Run(folder, func(t *testing.T) {
 			for i, k := range kernelsIn(t, folder) {
-				if listed++; testing.Short() && i%shortSample != 0 {
+				if listed++; testing.Short() && i%shortSample != 0 || !testenv.Exhaustive() && folder == "right" && i%rightSample != 0 {
 					continue
 				}
 				t.Run(k.name, func(t *testing.T) {
 					t.Parallel()
-					test(t, k)
+					test(t, i, k)
 					ran.Add(1)
 				})
 			}
 		})
 	}
 	each("right", n.tryRightAndMutants)
-	each("wrong", func(t *testing.T, k kernel) {
+	each("wrong", func(t *testing.T, _ int, k kernel) {
 		config := briefConfig()
 		if strings.HasPrefix(k.name, "rare") || strings.HasPrefix(k.name, "late") {
 			// The run ends when the fault shows, however few calls a busy machine makes in a second.
@@ -65,7 +68,7 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-func (n *tally) tryRightAndMutants(t *testing.T, k kernel) {
+func (n *tally) tryRightAndMutants(t *testing.T, index int, k kernel) {
 	config := briefConfig()
 	config.Seed = *seed
 	jobs := open(t, k.writeIn(t, t.TempDir()), config)
@@ -74,6 +77,10 @@ func (n *tally) tryRightAndMutants(t *testing.T, k kernel) {
 		t.Errorf("it is %s %s, with the caveats %q and the warnings %q", r.Status, r.Error, r.Caveats, r.Warnings)
 	} else {
 		n.accepted.Add(1)
+	}
+	// Only a few kernels have a barrier to lose.
+	if !testenv.Exhaustive() && index%mutatedSample != 0 && !strings.Contains(k.source, "barrier(") {
+		return
 	}
 	original := worker.TargetOf(*jobs[0].Contender).Spec
 	for _, mutant := range mutantsOf(k, *mutantsEach, *seed) {

@@ -107,7 +107,7 @@ func TestCUDAIsCheckedWithNoCard(t *testing.T) {
 	builds := countNVCC(t)
 	const call, wgmma = "// tensortop: call run(x, y, n)\n", `asm volatile("wgmma.fence.sync.aligned;"); }`
 	kernelWith := func(attribute string) string { return strings.Replace(reluKernel, "run", attribute+" run", 1) + "}" }
-	for name, c := range map[string]struct {
+	cases := map[string]struct {
 		text, arch string
 		status     engine.Status
 		words      string
@@ -126,15 +126,19 @@ func TestCUDAIsCheckedWithNoCard(t *testing.T) {
 		"bounds":     {kernelWith("__launch_bounds__(32)"), "", engine.Failed, "allow 32"},
 		"cluster":    {kernelWith("__cluster_dims__(2, 1, 1)"), "", engine.Failed, "no multiple of the kernel's clusters"},
 		"tensor map": {"#include <cuda.h>\n__global__ void run(const __grid_constant__ CUtensorMap x, float *y, int n) {}", "", engine.Failed, "cuTensorMapEncodeTiled"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := checkUnrun(t, write(t, "k.cu", oneBlock+c.text+"\n"), c.arch)
-			if r.Status != c.status || r.Passed > 0 {
-				t.Errorf("got %+v", r)
-			}
-			wantAll(t, fmt.Sprint(r.Errors, r.Warnings), c.words)
-		})
 	}
+	t.Run("NVRTC", func(t *testing.T) {
+		for name, c := range cases {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				r := checkUnrun(t, write(t, "k.cu", oneBlock+c.text+"\n"), c.arch)
+				if r.Status != c.status || r.Passed > 0 {
+					t.Errorf("got %+v", r)
+				}
+				wantAll(t, fmt.Sprint(r.Errors, r.Warnings), c.words)
+			})
+		}
+	})
 	if builds() > 0 {
 		t.Error("nvcc was needed")
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/internal/testenv"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -58,30 +59,34 @@ func TestTheSlackOfAnOpOfOnesOwn(t *testing.T) {
 			directives := c.buffers + "; reference f(x, y, n, 0); call f(x, y, n, VARIANT); tune VARIANT = 1, 2, 3, 4"
 			f := read(t, write(t, "k.c", "// tensortop: "+strings.ReplaceAll(directives, "; ", "\n// tensortop: ")+
 				"\n#include <math.h>\nvoid f(const float *x, float *y, int n, int V) {"+c.body+"}\n"))
-			seeds := uint64(6)
-			if testing.Short() {
-				seeds = 1
-			}
 			for variant := 1; variant <= c.wrong; variant++ {
 				backend, laidOut := open(t, build(t, f, kernelfile.Values{"VARIANT": fmt.Sprint(variant)}))
-				for seed := range seeds {
+				for seed := range seedCount(6) {
 					err := check.Trial{Case: laidOut}.Run(backend, check.Setup{Seed: seed}, check.Rules{})
 					if honest := variant <= c.right; honest && err != nil || !honest && !check.IsWrong(err) {
 						t.Errorf("variant %d, seed %d: %v", variant, seed, err)
 					}
 				}
 				if variant <= c.right {
-					wantRightWhenTiny(t, backend, laidOut.Op, 3*seeds)
+					wantRightWhenTiny(t, backend, laidOut.Op)
 				}
 			}
 		})
 	}
 }
 
+// seedCount is how many seeds to try on a large shape.
+func seedCount(exhaustive uint64) uint64 {
+	if testenv.Exhaustive() {
+		return exhaustive
+	}
+	return 1
+}
+
 // With one output or three, no neighbour shows how large the values usually are.
-func wantRightWhenTiny(t *testing.T, backend tensor.Backend, op *tensor.Op, seeds uint64) {
+func wantRightWhenTiny(t *testing.T, backend tensor.Backend, op *tensor.Op) {
 	t.Helper()
-	for seed := range seeds {
+	for seed := range uint64(18) {
 		c, err := tensor.NewCase(op, op.Ragged[seed%2])
 		if err == nil {
 			err = check.Trial{Case: c}.Run(backend, check.Setup{Seed: seed}, check.Rules{})

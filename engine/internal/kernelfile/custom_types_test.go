@@ -62,7 +62,7 @@ func TestTheSlackFollowsTheTypes(t *testing.T) {
 				strings.ReplaceAll(directives, "; ", "\n// tensortop: "), narrowHelpers, c.in, c.out, c.body)))
 			for variant := 1; variant <= c.last; variant++ {
 				backend, laidOut := open(t, build(t, f, kernelfile.Values{"VARIANT": fmt.Sprint(variant)}))
-				for seed := range uint64(3) {
+				for seed := range seedCount(3) {
 					err := check.Trial{Case: laidOut}.Run(backend, check.Setup{Seed: seed}, check.Rules{})
 					if variant == 1 && err != nil || variant > 1 && !check.IsWrong(err) {
 						t.Errorf("variant %d, seed %d: %v", variant, seed, err)

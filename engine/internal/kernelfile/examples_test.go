@@ -13,14 +13,15 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/kernelfile"
 	"github.com/tensortop/tensortop/internal/cudatest"
 	"github.com/tensortop/tensortop/internal/gpucode"
+	"github.com/tensortop/tensortop/internal/testenv"
 	"github.com/tensortop/tensortop/tensor"
 )
 
 const examples = "../../../docs/examples"
 
-func wantFlawless(t *testing.T, path string) {
+func wantFlawless(t *testing.T, path string, shapes ...tensor.Shape) {
 	t.Helper()
-	if r := checkThoroughly(t, path); r.Status != engine.OK || len(r.Warnings) > 0 {
+	if r := checkThoroughly(t, path, shapes...); r.Status != engine.OK || len(r.Warnings) > 0 {
 		t.Errorf("%s: %v %v", r.Status, r.Errors, r.Warnings)
 	}
 }
@@ -64,6 +65,19 @@ func starterOps() []string {
 	return ops
 }
 
+// sampled reports whether the i-th starter gets a test that is slow. Every body is also tried in C.
+func sampled(i, oneIn int) bool { return testenv.Exhaustive() || i%oneIn == 0 }
+
+func smallShape(op string) tensor.Shape {
+	switch op {
+	case kernelfile.Custom, "transpose":
+		return tensor.Shape{19, 23}
+	case "bmm", "attention", "attention-causal":
+		return tensor.Shape{2, 3, 5, 7}
+	}
+	return tensor.Shape{17, 19, 23}
+}
+
 func writeStarter(t *testing.T, op, name string) string {
 	t.Helper()
 	text, err := kernelfile.Starter(op, name)
@@ -76,11 +90,15 @@ func writeStarter(t *testing.T, op, name string) string {
 // The languages of the C family share each op's body, so C alone meets the ragged shapes and edge values.
 func TestStarters(t *testing.T) {
 	t.Parallel()
-	for _, op := range starterOps() {
+	for i, op := range starterOps() {
 		t.Run(op, func(t *testing.T) {
 			t.Parallel()
-			wantFlawless(t, writeStarter(t, op, "k.c"))
-			wantChecked(t, writeStarter(t, op, "k.cpp"))
+			if sampled(i, 7) {
+				wantFlawless(t, writeStarter(t, op, "k.c"))
+				wantChecked(t, writeStarter(t, op, "k.cpp"))
+			} else {
+				wantFlawless(t, writeStarter(t, op, "k.c"), smallShape(op))
+			}
 			// TestGoStarters runs every body. These take what the others lack: a seed, integers, and a reference.
 			if op == "rand-uniform" || op == "reduce-argmin-1" || op == kernelfile.Custom {
 				wantChecked(t, writeStarter(t, op, "k.go"))
@@ -104,17 +122,13 @@ func TestCUDA(t *testing.T) {
 			wantRight(t, path, shapes[filepath.Base(path)])
 		})
 	}
-	for _, op := range starterOps() {
+	for i, op := range starterOps() {
+		if !sampled(i, 4) {
+			continue
+		}
 		t.Run(op, func(t *testing.T) {
 			t.Parallel()
-			shape := tensor.Shape{17, 19, 23}
-			switch op {
-			case kernelfile.Custom, "transpose":
-				shape = shape[1:]
-			case "bmm", "attention", "attention-causal":
-				shape = tensor.Shape{2, 3, 5, 7}
-			}
-			wantChecked(t, writeStarter(t, op, "k.cu"), shape)
+			wantChecked(t, writeStarter(t, op, "k.cu"), smallShape(op))
 		})
 	}
 	t.Run("mistakes", func(t *testing.T) {

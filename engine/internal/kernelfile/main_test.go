@@ -147,11 +147,11 @@ func wantChecked(t testing.TB, name string, shapes ...tensor.Shape) tensor.Case 
 }
 
 // checkThoroughly also tries ragged shapes and edge values.
-func checkThoroughly(t testing.TB, name string) (result engine.CheckResult) {
+func checkThoroughly(t testing.TB, name string, shapes ...tensor.Shape) (result engine.CheckResult) {
 	t.Helper()
 	config := engine.DefaultConfig()
 	config.Timeout = time.Minute
-	if err := engine.Check(t.Context(), jobsOf(t, name, nil)[:1], config, func(r engine.CheckResult) { result = r }); err != nil {
+	if err := engine.Check(t.Context(), jobsOf(t, name, shapes)[:1], config, func(r engine.CheckResult) { result = r }); err != nil {
 		t.Fatal(err)
 	}
 	return result

@@ -137,7 +137,10 @@ func typedStarters(turn int) (cases []string) {
 func TestTypedStarters(t *testing.T) {
 	t.Parallel()
 	for turn, name := range []string{"k.c", "k.cl"} {
-		for _, c := range typedStarters(turn) {
+		for i, c := range typedStarters(turn) {
+			if !sampled(i+turn, 2) {
+				continue
+			}
 			t.Run(c+"/"+name, func(t *testing.T) {
 				t.Parallel()
 				if ran := wantChecked(t, writeStarter(t, c, name)); !strings.HasSuffix(c, ":"+string(ran.DType())) {

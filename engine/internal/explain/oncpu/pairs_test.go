@@ -103,8 +103,13 @@ func TestTheTrueCauseComesFirst(t *testing.T) {
 	needTools(t)
 	files, err := os.ReadDir("testdata")
 	must(t, err)
-	for c, cxx := range map[string]string{"gcc": "g++", "clang": "clang++"} {
-		for _, file := range files {
+	for turn, compilers := range [][2]string{{"gcc", "g++"}, {"clang", "clang++"}} {
+		c, cxx := compilers[0], compilers[1]
+		for i, file := range files {
+			// A cause's files are neighbours, so by turns each cause still meets both compilers.
+			if !testenv.Exhaustive() && i%2 != turn {
+				continue
+			}
 			t.Run(c+"/"+file.Name(), func(t *testing.T) {
 				t.Setenv("CC", testenv.Program(t, c))
 				t.Setenv("CXX", testenv.Program(t, cxx))

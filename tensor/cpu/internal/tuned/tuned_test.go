@@ -9,6 +9,7 @@ import (
 
 	"github.com/tensortop/tensortop/internal/backendtest"
 	"github.com/tensortop/tensortop/internal/check"
+	"github.com/tensortop/tensortop/internal/testenv"
 	"github.com/tensortop/tensortop/tensor"
 	"github.com/tensortop/tensortop/tensor/cpu/internal/cpuinfo"
 	"github.com/tensortop/tensortop/tensor/cpu/internal/simd"
@@ -47,8 +48,11 @@ func onEverySet(t *testing.T, test func(t *testing.T, kernels *simd.Kernels)) {
 func TestEveryOp(t *testing.T) {
 	limits := backendtest.Limits{Shapes: 6, Elements: 1 << 18, Trial: 1 << 20}
 	forms := simd.All()
-	if testing.Short() {
+	switch {
+	case testing.Short():
 		limits, forms = backendtest.Limits{Shapes: 2, Elements: 1 << 13, Trial: 1 << 15}, forms[:1]
+	case !testenv.Exhaustive():
+		limits = backendtest.Limits{Shapes: 4, Elements: 1 << 15, Trial: 1 << 17}
 	}
 	for _, kernels := range forms {
 		b := newBackend(t, kernels, 3)
@@ -70,7 +74,7 @@ func TestEveryPathOfTheDrivers(t *testing.T) {
 		}
 	}
 	for i, b := range backends {
-		for _, written := range []string{
+		for j, written := range []string{
 			"matmul:131x67x197", "matmul:31x1100x75", "matmul:9x9x1100", // packed: whole depth, in steps, wide
 			"matmul:5x70x300", "matmul:1x20x4200", "matmul:6x300x16", // in place
 			"matmul:50x1100x1", "matmul:70x1100x3", "matmul:301x33x4", // dotted
@@ -86,6 +90,10 @@ func TestEveryPathOfTheDrivers(t *testing.T) {
 			"attention:1x2x150x24", "attention:1x1x530x3", "attention:1x1x40x1100", // in pieces; several blocks of keys
 			"attention-causal:1x2x150x24", "attention-causal:1x1x530x3", "attention-causal:1x1x40x1100",
 		} {
+			// The first back end takes every case, and the others take turns.
+			if !testenv.Exhaustive() && i > 0 && j%(len(backends)-1) != i-1 {
+				continue
+			}
 			try(t, b, written, nil)
 			try(t, b, written+[]string{":bf16", ":f16"}[i%2], nil)
 		}
