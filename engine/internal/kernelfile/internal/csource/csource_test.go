@@ -98,3 +98,10 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestANoBreakSpaceIsNoPartOfAName(t *testing.T) {
+	functions := csource.Scan("\u00a0void\u00a0relu(float *x) {}").Functions()
+	if len(functions) != 1 || functions[0].Name != "relu" {
+		t.Errorf("got %+v, want relu", functions)
+	}
+}

@@ -25,6 +25,9 @@ type Unit struct {
 	declarations []Declaration
 }
 
+// noBreakSpace comes with code that is pasted from a web page. Clang takes it for a space, and the others name it.
+const noBreakSpace = "\u00a0"
+
 // Scan splits text, whose lines end in LF, into tokens.
 func Scan(text string) *Unit {
 	u := &Unit{Text: text}
@@ -40,6 +43,9 @@ func Scan(text string) *Unit {
 			continue
 		case rest[0] <= ' ':
 			at++
+			continue
+		case strings.HasPrefix(rest, noBreakSpace):
+			at += len(noBreakSpace)
 			continue
 		}
 		kind, length := next(rest)
@@ -123,7 +129,11 @@ func next(s string) (kind lex.Kind, length int) {
 		}
 		return lex.Name, 1
 	}
-	return lex.Next(s)
+	kind, length = lex.Next(s)
+	if end := strings.Index(s[:length], noBreakSpace); end > 0 && kind != lex.Quoted {
+		length = end
+	}
+	return kind, length
 }
 
 // until returns the length up to the first end after from, plus keep bytes of it.
