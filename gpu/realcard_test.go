@@ -87,9 +87,9 @@ sys.exit(trial.failed)`
 		words string
 	}{
 		{`case "$*" in *.cu) ` + report + `;; esac`, 0, "racecheck: ok"},
-		{`true`, 1, "memcheck-planted-bug: FAILED"},
-		{`case "$*" in *.cu) ` + report + `;; *) exit 0;; esac`, 1, `no "1 ok"`},
-		{report, 1, "racecheck: FAILED"},
+		{`exit 0`, 1, "memcheck-planted-bug: FAILED"},
+		{`case "$*" in *.cu) ` + report + `;; esac; exit 0`, 1, `no "1 ok"`},
+		{report + `; case "$*" in *.cu) exit 0;; esac`, 1, "racecheck: FAILED"},
 	} {
 		tools := t.TempDir()
 		script := "#!/bin/sh\n" + c.rule + "\nwhile [ \"${1#--}\" != \"$1\" ]; do shift 2; done\nexec \"$@\"\n"
