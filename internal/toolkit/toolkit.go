@@ -85,7 +85,7 @@ func Includes(lib *dynlib.Library) []string {
 				dir := filepath.Dir(headers[0])
 				// pip puts each of NVIDIA's packages in a folder of its own.
 				packages := filepath.Dir(filepath.Dir(dir))
-				return slices.Concat([]string{dir}, matches(dir, "cccl"), matches(packages, "cuda_nvcc/include"), matches(packages, "cuda_cccl/include"))
+				return slices.Concat([]string{dir}, matches(dir, "cccl"), matches(packages, "cuda_nvcc/include"), matches(packages, "cuda_cccl/include"), matches(packages, "curand/include"))
 			}
 		}
 	}

@@ -134,7 +134,7 @@ func (r request) buildWithNVCC(newest int) (*Code, error) {
 		if complaint := brokenNVCC.FindString(refused.Log); complaint != "" {
 			return nil, fmt.Errorf("%w in working order (%s says: %s)", toolkit.ErrNoNVCC, whole.Name(), strings.TrimSpace(complaint))
 		}
-		refused.Log = strings.TrimSpace(refused.Log + "\n" + packageFor(refused.Log, whole.Name()))
+		refused.Log = strings.TrimSpace(refused.Log + "\n" + cmp.Or(packageFor(refused.Log, whole.Name()), r.absentLibrary(refused.Log)))
 	}
 	return code, err
 }

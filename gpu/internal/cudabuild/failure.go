@@ -60,7 +60,7 @@ var (
 	brokenNVCC = regexp.MustCompile(`(?m)^.*(fatal error: '?(cuda_runtime\.h|crt/)|unsupported (GNU|clang|Microsoft Visual Studio) version|` +
 		`Failed to preprocess host compiler|Cannot find compiler|cicc: (command )?not found).*$`)
 	// lackOfNVRTC matches the errors of code that nvcc may accept: it has the host's headers, the toolkit's, and more options.
-	lackOfNVRTC = regexp.MustCompile(`open source file|unrecognized option|JIT mode|namespace "std" has no member|name followed by "::"|` +
+	lackOfNVRTC = regexp.MustCompile(`open source file|unrecognized option|JIT mode|--extended-lambda|namespace "std" has no member|name followed by "::"|` +
 		`"std::\w+.*" has no member|incomplete type|identifier "(cuda[A-Z]\w+|CU\w+|M_\w+|U?INT\w+|\w+_(t|MAX|MIN|EPSILON)|u_\w+|offsetof|__builtin_\w+)" is undefined`)
 )
 
@@ -121,7 +121,20 @@ func packageFor(log, compiler string) string {
 			pip = p.pip12
 		}
 		if p.header.MatchString(header) {
-			return fmt.Sprintf("%s is part of the CUDA toolkit. Run pip install %s, or conda install -c conda-forge %s, or set CUDA_HOME to where the toolkit is. If it is installed, the file may need another version", header, pip, p.conda)
+			return fmt.Sprintf("%s is part of the CUDA toolkit. Run pip install %s, or conda install -c conda-forge %s, or set CUDA_HOME to where the toolkit is. If it is installed apart from the compiler, give its folder to flags -I", header, pip, p.conda)
+		}
+	}
+	return ""
+}
+
+var libraryPrefix = regexp.MustCompile(`^(cu(blas|rand|dnn|fft|sparse|solver)|nccl)`)
+
+// absentLibrary explains an unknown name from a library's header, which nvcc passes over if it is not installed. It is otherwise "".
+func (r request) absentLibrary(log string) string {
+	library := libraryPrefix.FindString(firstError(log).undefinedName())
+	for _, header := range r.HostHeaders {
+		if library != "" && strings.HasPrefix(header, library) {
+			return header + " is left out if it is not found. If so, install it, or give its folder to flags -I"
 		}
 	}
 	return ""

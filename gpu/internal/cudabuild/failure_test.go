@@ -18,6 +18,7 @@ func TestOnlyWhatNVRTCLacksGoesToNVCC(t *testing.T) {
 		`k.cu(5): error: namespace "std" has no member "is_same_v"`:                       true,
 		`k.cu(1): catastrophic error: cannot open source file "elf.h"`:                    true,
 		"k.cu(2): warning #177-D: unused\n/cuda/mma.h(9): error: expected a declaration":  true,
+		`k.cu(5): error: annotation on lambda requires --extended-lambda nvcc flag`:       true,
 		`nvrtc: error: unrecognized option --frobnicate found`:                            true,
 	} {
 		if got := r.beyondNVRTC(log); got != want {
@@ -38,5 +39,14 @@ func TestAMissingHeaderNamesItsPackage(t *testing.T) {
 	}
 	if got := packageFor(`cannot open source file "mine.h"`, "NVRTC 12.0"); got != "" {
 		t.Errorf("the user's own header gave %q", got)
+	}
+}
+
+func TestANameFromAnAbsentLibraryNamesItsHeader(t *testing.T) {
+	r := request{Source: driver.Source{HostHeaders: []string{"cuda.h", "cublas_v2.h"}}}
+	for name, want := range map[string]string{"cublasHandle_t": "cublas_v2.h", "cudnnHandle_t": "", "oops": ""} {
+		if got, _, _ := strings.Cut(r.absentLibrary(`k.cu(5): error: identifier "`+name+`" is undefined`), " "); got != want {
+			t.Errorf("%s gave %q", name, got)
+		}
 	}
 }
