@@ -44,6 +44,9 @@ func TestEveryViewFitsAnySize(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	screens := []string{"1", "b", "2", "3", "4", "?", "a", "s", "o", "e", "e tab", "e tab tab", "e tab tab tab", "e tab tab tab tab", "e tab tab tab tab tab"}
 	for backends := range 9 {
+		if !testenv.Exhaustive() && !slices.Contains([]int{0, 1, 3, 8}, backends) {
+			continue
+		}
 		for _, keys := range screens {
 			r := newHarness(t, backends, 80, 24, Options{ASCII: backends == 3})
 			r.press(strings.Fields(keys)...)

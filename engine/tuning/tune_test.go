@@ -19,6 +19,7 @@ import (
 	"github.com/tensortop/tensortop/engine/internal/schedule"
 	"github.com/tensortop/tensortop/engine/internal/worker"
 	"github.com/tensortop/tensortop/engine/internal/worker/protocol"
+	"github.com/tensortop/tensortop/internal/testenv"
 	"github.com/tensortop/tensortop/tensor"
 )
 
@@ -232,6 +233,9 @@ func TestTheTutorial(t *testing.T) {
 		if f := explained[0].Findings; f[0].ID != "spills" || !strings.Contains(page, fmt.Sprintf("line %d now spills", f[0].Line)) {
 			t.Errorf("the wide tile gave %+v", f)
 		}
+	}
+	if !testenv.Exhaustive() {
+		options.Shapes = []tensor.Shape{{32, 32, 32}}
 	}
 	ranking, err := Tune(t.Context(), filepath.Join(folder, "5-tuned.c"), options, nil)
 	must(t, err)

@@ -26,8 +26,8 @@ import (
 func TestEveryStarterIsRight(t *testing.T) {
 	needPythonAndTime(t)
 	ops := []string{kernelfile.Custom, "softmax:bf16", "rmsnorm:f16", "matmul:f64"}
-	for _, op := range tensor.Ops() {
-		if !strings.HasSuffix(op.Name, "-0") && !strings.HasSuffix(op.Name, "-2") {
+	for i, op := range tensor.Ops() {
+		if !strings.HasSuffix(op.Name, "-0") && !strings.HasSuffix(op.Name, "-2") && (testenv.Exhaustive() || i%3 == 0) {
 			ops = append(ops, op.Name)
 		}
 	}

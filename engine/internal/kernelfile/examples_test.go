@@ -38,16 +38,23 @@ func TestExamples(t *testing.T) {
 	if testing.Short() {
 		paths = []string{examples + "/with_main.c"}
 	}
+	smaller := map[string][]tensor.Shape{
+		"embedding.c": {{64, 512, 256}}, "int8_gemv.c": {{64, 1024}}, "prefix_sum.h": {{8, 4096}}, "sgemm_template.cpp": {{64, 64, 64}},
+		"softmax.cl": {{8, 1024}}, "sum_atomic.cl": {{50000}}, "sum_two_pass.cl": {{50000}}, "with_main.c": {{5000, 31}}, "sgemm.c": {{96, 96, 96}},
+	}
+	if testenv.Exhaustive() {
+		clear(smaller)
+	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			wantFlawless(t, path)
+			wantFlawless(t, path, smaller[filepath.Base(path)]...)
 		})
 	}
 	t.Run("openmp", func(t *testing.T) {
 		t.Parallel()
 		needOpenMP(t)
-		wantFlawless(t, examples+"/openmp/sgemm.c")
+		wantFlawless(t, examples+"/openmp/sgemm.c", smaller["sgemm.c"]...)
 	})
 }
 
@@ -119,7 +126,11 @@ func TestCUDA(t *testing.T) {
 	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return path == filepath.FromSlash(hostFunction) }) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
-			wantRight(t, path, shapes[filepath.Base(path)])
+			if name := filepath.Base(path); testenv.Exhaustive() || name == "softmax.cu" {
+				wantRight(t, path, shapes[name])
+			} else {
+				wantChecked(t, path, shapes[name])
+			}
 		})
 	}
 	for i, op := range starterOps() {

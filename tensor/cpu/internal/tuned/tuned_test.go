@@ -105,7 +105,7 @@ func TestEveryTail(t *testing.T) {
 	onEverySet(t, func(t *testing.T, kernels *simd.Kernels) {
 		b := newBackend(t, kernels, 1)
 		for n := 1; n <= 73; n++ {
-			if testing.Short() && n > 17 && n%8 != 1 {
+			if n > 17 && (testing.Short() && n%8 != 1 || !testenv.Exhaustive() && n%8 != 1 && n%8 != 7) {
 				continue
 			}
 			for _, pattern := range []string{
