@@ -3,11 +3,14 @@ package engine
 import (
 	"runtime"
 	"testing"
+
+	"github.com/tensortop/tensortop/internal/testenv"
 )
 
 func TestAOneThreadKernelIsJudgedAgainstOneCore(t *testing.T) {
-	if runtime.GOMAXPROCS(0) < 2 || testing.Short() {
-		t.Skip("it measures two roofs, and needs two cores")
+	testenv.Long(t, "it measures two roofs")
+	if runtime.GOMAXPROCS(0) < 2 {
+		t.Skip("it needs two cores")
 	}
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	m := startMonitor(t, "cpu,go", "matmul:256")

@@ -67,9 +67,12 @@ func TestTheBinaryOnCUDA(t *testing.T) {
 	expect("FAKE_CUDA_FAIL=cuLaunchKernel=700", 3, "out of bounds", append(run, "relu:8")...)
 	expect("FAKE_CUDA_THROTTLE=4", 0, "power limit", append(run, "relu:8")...)
 	expect("FAKE_CUDA_CAPABILITY=80", 0, "no tensor cores: they need K and N", append(run, "matmul:7:f16")...)
+	if !testenv.Exhaustive() {
+		return // the script starts the binary dozens of times
+	}
 	python, words := testenv.Program(t, "python3"), "compare-crashing: ok"
 	// With PyTorch, the script starts the binary once more for each op.
-	if withTorch := os.Getenv("TENSORTOP_TEST_TORCH"); withTorch != "" && testenv.Exhaustive() {
+	if withTorch := os.Getenv("TENSORTOP_TEST_TORCH"); withTorch != "" {
 		python, words = withTorch, "answers-cuda0: ok"
 	}
 	expect("FAKE_CUDA_CARDS=1", 0, words, python, "-B", "realcard.py", binary, "--small", "--out", filepath.Join(dir, "results"))

@@ -211,9 +211,7 @@ func TestALaterCombinationThatRunsMoreShapesPutsEarlierOnesOut(t *testing.T) {
 }
 
 func TestTheTutorial(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it builds many kernels")
-	}
+	testenv.Long(t, "it builds many kernels")
 	folder, err := filepath.Abs("../../docs/tutorial")
 	must(t, err)
 	inFolder(t)

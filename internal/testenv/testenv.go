@@ -31,3 +31,11 @@ func Program(t testing.TB, name string) string {
 func Exhaustive() bool {
 	return os.Getenv("TENSORTOP_TEST_EXHAUSTIVE") != ""
 }
+
+// Long skips a slow test unless the run is exhaustive, and not short.
+func Long(t testing.TB, why string) {
+	t.Helper()
+	if !Exhaustive() || testing.Short() {
+		t.Skipf("%s; set TENSORTOP_TEST_EXHAUSTIVE to run it", why)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tensortop/tensortop/engine"
 	"github.com/tensortop/tensortop/engine/runs"
+	"github.com/tensortop/tensortop/internal/testenv"
 )
 
 // softmaxFrom is a softmax whose search for each row's maximum is given.
@@ -57,6 +58,7 @@ void run(const float* a, const float* b, float* c, int m, int k, int n) {
 var briefly = []string{"--min-time", "0", "--iters", "3"}
 
 func TestCaveatsSayWhereAKernelFails(t *testing.T) {
+	testenv.Program(t, "cc")
 	inSandbox(t)
 	const eights = "// tensortop: require m % 8 == 0 && k % 8 == 0 && n % 8 == 0"
 	for _, c := range []struct{ name, source, want string }{
