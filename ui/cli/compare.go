@@ -155,13 +155,22 @@ func strictExit(comparisons []engine.Comparison) error {
 	return nil
 }
 
-func comparisonsExit(comparisons []engine.Comparison) error {
+// verdictExit is the error, if any, for a side that is broken or slower.
+func verdictExit(comparisons []engine.Comparison) error {
 	switch {
 	case slices.ContainsFunc(comparisons, engine.Comparison.Broken):
 		return exitWith(exitFailed, nil)
 	case slices.ContainsFunc(comparisons, engine.Comparison.Regression):
 		return exitWith(exitRegression, nil)
-	case !slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return c.Verdict != engine.VerdictIncomparable }):
+	}
+	return nil
+}
+
+func comparisonsExit(comparisons []engine.Comparison) error {
+	if err := verdictExit(comparisons); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(comparisons, func(c engine.Comparison) bool { return c.Verdict != engine.VerdictIncomparable }) {
 		return errors.New("there is no case that both can run, so nothing was compared")
 	}
 	return nil

@@ -49,12 +49,11 @@ func gateExit(gate tuning.Gate, strict bool, threshold float64) error {
 	if err := strictExit(comparisons); strict && err != nil {
 		return err
 	}
+	if err := verdictExit(comparisons); err != nil {
+		return err
+	}
 	behind := func(c engine.Comparison) bool { return c.Verdict == engine.VerdictUnsure && c.Ratio > 1+threshold }
 	switch {
-	case slices.ContainsFunc(comparisons, engine.Comparison.Broken):
-		return exitWith(exitFailed, nil)
-	case slices.ContainsFunc(comparisons, engine.Comparison.Regression):
-		return exitWith(exitRegression, nil)
 	case strict && slices.ContainsFunc(comparisons, behind):
 		return exitWith(exitRegression, errors.New("--strict: a kernel looks slower, and its race is unsure; raise --max-time or --threshold"))
 	case slices.ContainsFunc(gate.Kernels, func(k tuning.GateKernel) bool { return k.Verdict() == engine.VerdictIncomparable }):

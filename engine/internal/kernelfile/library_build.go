@@ -1,6 +1,7 @@
 package kernelfile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -13,12 +14,7 @@ import (
 )
 
 // CodePath is the library that holds the kernel's own code.
-func (a *Artifact) CodePath() string {
-	if a.Prebuilt.Path != "" {
-		return a.Prebuilt.Path
-	}
-	return a.Library
-}
+func (a *Artifact) CodePath() string { return cmp.Or(a.Prebuilt.Path, a.Library) }
 
 // buildCaller builds, at output, what calls a new copy of the user's library.
 func (v *variant) buildCaller(ctx context.Context, output string) (copied native.Callee, log string, err error) {
@@ -45,7 +41,7 @@ func (v *variant) buildCaller(ctx context.Context, output string) (copied native
 	return native.Callee{Path: installed.Path, Symbol: caller.Imports[i]}, log, nil
 }
 
-// buildOnLibrary is [variant.buildKernel] for a file with a library line.
+// buildOnLibrary is [variant.buildOwnCode] for a file with a library line.
 func (v *variant) buildOnLibrary(ctx context.Context, a *Artifact) (log string, err error) {
 	a.Prebuilt, log, err = v.buildCaller(ctx, a.Library)
 	if err != nil {

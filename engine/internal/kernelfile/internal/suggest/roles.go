@@ -13,6 +13,15 @@ var (
 	inputName  = regexp.MustCompile(`(?i)^(d_)?in|src|source|idata|weight|bias|^[abxw]$`)
 )
 
+// afterSubscripts returns the place that follows a name and any [...] behind it.
+func afterSubscripts(body []lex.Token, name int) int {
+	next := name + 1
+	for next < len(body) && body[next].Text == "[" {
+		next = lex.Closing(body, next) + 1
+	}
+	return next
+}
+
 // written reports whether a function's own statements assign to an element of a parameter.
 func written(f csource.Function, p csource.Parameter) bool {
 	body := f.Body
@@ -20,10 +29,7 @@ func written(f csource.Function, p csource.Parameter) bool {
 		if token.Text != p.Name || i == 0 || lex.Has(body[i-1:i], ".", "->") {
 			continue
 		}
-		next := i + 1
-		for next < len(body) && body[next].Text == "[" {
-			next = lex.Closing(body, next) + 1
-		}
+		next := afterSubscripts(body, i)
 		dereferenced := i > 1 && body[i-1].Text == "*" && lex.Has(body[i-2:i-1], ";", "{", "}", ")")
 		if (next > i+1 || dereferenced) && next < len(body) && lex.Has(body[next:next+1], "=", "+=", "-=", "*=", "/=") {
 			return true
@@ -42,10 +48,7 @@ func updated(f csource.Function, p csource.Parameter) bool {
 		if body[i].Text != p.Name || lex.Has(body[i-1:i], ".", "->", "&") {
 			continue
 		}
-		next := i + 1
-		for next < len(body) && body[next].Text == "[" {
-			next = lex.Closing(body, next) + 1
-		}
+		next := afterSubscripts(body, i)
 		switch indexed := next > i+1 && next < len(body); {
 		case indexed && lex.Has(body[i:next], ":"): // a part of a Go slice
 		case indexed && body[next].Text == "=":
